@@ -1,0 +1,118 @@
+"""Whose change is this, and is it in scope?"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from arc.core import digest, patch
+from arc.core.records import Change, State
+from arc.core.scope import Scope
+from arc.core.task import Task
+
+Lines = Callable[[str, str | None], list[str] | None]
+"""Gives the line hashes of a path's content, or None if it has none or is too large."""
+
+
+class Changes(NamedTuple):
+    files: dict[str, Change]
+    """All that the task has changed since it began."""
+    out_of_scope: list[str]
+    approved: list[str]
+    """Those that are as the last approval saw them."""
+    already_dirty: list[str]
+
+
+def unpacked(state: State, files: Mapping[str, Change]) -> dict[str, Change]:
+    """Stored changes name their patches by digest. These hold the patches themselves."""
+    result: dict[str, Change] = {}
+    for path, change in files.items():
+        result[path] = {"before": change["before"], "after": change["after"]}
+        if text := digest.kept(state, change.get("patch")):
+            result[path]["patch"] = text
+    return result
+
+
+def packed(state: State, files: Mapping[str, Change]) -> dict[str, Change]:
+    return {
+        path: {**change, "patch": digest.keep(state, change["patch"])} if "patch" in change else change
+        for path, change in sorted(files.items())
+    }
+
+
+def is_same(path: str, recorded: Change | None, seen: Change, lines: Lines) -> bool:
+    """Is `seen` the recorded change, perhaps on a base that has moved since?"""
+    if recorded is None:
+        return False
+    if recorded["after"] == seen["after"]:
+        return True
+    if "patch" not in recorded or seen["before"] == recorded["before"] or not seen["after"]:
+        return False
+    modes = [(content or "")[:6] for content in (recorded["before"], recorded["after"], seen["before"])]
+    if seen["after"][:6] != (modes[2] if modes[0] == modes[1] else modes[1]):
+        return False
+    before, after = lines(path, seen["before"]), lines(path, seen["after"])
+    return before is not None and after is not None and patch.apply(recorded["patch"], before) == after
+
+
+def sort_out(
+    task: Task,
+    seen: Mapping[str, Change],
+    baseline: Mapping[str, Change],
+    present: Callable[[str], str | None],
+    lines: Lines,
+    claimed: Callable[[str, Change], bool],
+) -> Changes:
+    """Sort the changes `seen` in this checkout.
+
+    `baseline` was dirty before the task began, `present` gives a path's content now, and `claimed` tells
+    whether another task answers for a change.
+    """
+    accepted, carried = unpacked(task.state, task.accepted), unpacked(task.state, task.carried)
+    submitted = unpacked(task.state, task.submission.get("files", {}) if task.submission else {})
+    recorded = {**accepted, **carried, **submitted}
+    seen = {
+        # What was recorded elsewhere, and has not been undone, came here by a way that git does not show.
+        **{path: change for path, change in recorded.items() if present(path) != change["before"]},
+        **seen,
+    }
+    scope, steps = task.scope, Scope(["steps"], task.plan, task.rules)
+    whole_plan = Scope([w for phase in task.phases.values() for w in phase["writes"]], task.plan, task.rules)
+    result = Changes({}, [], [], [])
+
+    for path, change in sorted(seen.items()):
+        if is_same(path, accepted.get(path), change, lines):
+            result.files[path] = accepted[path]
+            result.approved.append(path)
+            continue
+        if is_same(path, carried.get(path), change, lines) and (not task.plan or whole_plan.allows(path)):
+            result.files[path] = carried[path]
+            continue
+        was_dirty = is_same(path, baseline.get(path), change, lines)
+        in_scope = scope.allows(path)
+        if was_dirty and (not in_scope or claimed(path, change)):
+            result.already_dirty.append(path)
+        elif in_scope or not claimed(path, change):
+            result.files[path] = (
+                submitted[path] if is_same(path, submitted.get(path), change, lines) else change
+            )
+            if not in_scope:
+                result.out_of_scope.append(path)
+        elif path in accepted:  # the other task built on this one's work
+            result.files[path] = accepted[path]
+            result.approved.append(path)
+
+    undone = [path for path in accepted if path not in seen and steps.allows(path) and not scope.allows(path)]
+    result.out_of_scope.extend(undone)
+    return result
+
+
+def claimed_by(others: Sequence[tuple[Task, bool]], path: str, change: Change, lines: Lines) -> bool:
+    """Was another task approved to make this change, or is one that is taken up here working on the file?"""
+    for other, taken in others:
+        if taken and not other.closed and other.scope.allows(path):
+            return True
+        for files in () if other.dropped else (other.accepted, other.carried):
+            if path in files and is_same(
+                path, unpacked(other.state, {path: files[path]})[path], change, lines
+            ):
+                return True
+    return False

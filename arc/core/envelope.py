@@ -1,0 +1,65 @@
+"""The one shape of every JSON reply, and how a reply to a model is kept small."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from arc.core import limits
+from arc.core.errors import ArcError
+
+Envelope = dict[str, Any]
+_NEVER_CUT = 400  # characters: ids, paths and next actions stay whole
+
+
+def success(data: object) -> Envelope:
+    return {"schema": 1, "ok": True, "data": data}
+
+
+def failure(error: ArcError) -> Envelope:
+    return {
+        "schema": 1,
+        "ok": False,
+        "error": {"code": error.code, "message": error.message, "hint": error.hint},
+    }
+
+
+def compact(envelope: object) -> str:
+    text = json.dumps(envelope, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace").decode()  # half a surrogate pair becomes its JSON escape
+
+
+def fit(envelope: Envelope) -> Envelope:
+    """Shorten the longest lists and texts until the reply is small, and say what is missing."""
+    if _size(envelope) <= limits.REPLY_BYTES:
+        return envelope
+    envelope = dict(json.loads(compact(envelope)))
+    body = envelope["data"] if envelope["ok"] else envelope["error"]
+    lengths: dict[str, int] = {}
+    while _size(envelope) > limits.REPLY_BYTES and (parts := list(_cuttable(body, ""))):
+        name, holder, key = max(parts, key=lambda part: _size(part[1][part[2]]))
+        value = holder[key]
+        keep = min(len(value) * 3 // 4, limits.REPLY_BYTES if isinstance(value, str) else 100)
+        holder[key] = value[:keep] + "…" if isinstance(value, str) else value[:keep]
+        if isinstance(value, list):
+            lengths.setdefault(name, len(value))
+        cut = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        body["more"] = (
+            f"Cut to fit{f' ({cut})' if cut else ''}. To see more, name a task, search with `log`, "
+            "or read the task's files in .arc/."
+        )
+    return envelope
+
+
+def _size(value: object) -> int:
+    return len(compact(value).encode())
+
+
+def _cuttable(holder: Any, name: str) -> Iterator[tuple[str, Any, Any]]:
+    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        own_name = key if isinstance(key, str) else name
+        if (isinstance(value, str) and len(value) > _NEVER_CUT) or (
+            isinstance(value, list) and len(value) > 1
+        ):
+            yield own_name, holder, key
+        elif isinstance(value, list | dict):
+            yield from _cuttable(value, own_name)

@@ -1,0 +1,49 @@
+"""Telling a person from an agent, and the ways in which a person can approve."""
+
+import re
+from collections.abc import Mapping
+
+# What each client sets in the shell that it gives the model.
+_AGENT_VARIABLES = {
+    "CLAUDECODE": "claude",
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SANDBOX": "codex",
+    "COPILOT_CLI": "copilot",
+    "GEMINI_CLI": "gemini",
+    "CURSOR_AGENT": "other",
+    "AI_AGENT": "other",
+}
+_TYPED_COMMAND_CLIENTS = ("claude", "gemini")
+_PERSONS_COMMAND = (
+    r"""(?i)(?<![\w.-])arc(?:-workflow|\.exe|\.cmd)*+["']?"""
+    r"""(?:\s+(?:(?:-C|--task)\s*(?:"[^"]*"|'[^']*'|(?:\\.|\S)+)|-\S+)){0,8}+"""
+    r"""(?:[\s\\]+["']?|:)(approve|reject|drop|pause|review|hook)(?![\w./-])"""
+)
+
+
+def agent_in(environment: Mapping[str, str]) -> str | None:
+    """The client whose model runs this process, or None if it may be a person."""
+    return next((client for name, client in _AGENT_VARIABLES.items() if environment.get(name)), None)
+
+
+def client_named(name: str) -> str:
+    """The client that introduced itself to the MCP server by this name."""
+    return next((client for client in _AGENT_VARIABLES.values() if client in name.lower()), "other")
+
+
+def ways_to_approve(client: str | None, task_id: str) -> str:
+    if client is None:
+        return f"Decide: `arc approve {task_id}`, `arc reject {task_id} -m WHY` or `arc review`."
+    typed = "type /arc:approve here, or " if client in _TYPED_COMMAND_CLIENTS else ""
+    return f"They can {typed}run `arc approve {task_id}` or `arc review` in a terminal of their own."
+
+
+def way_to_run(verb: str, client: str | None) -> str:
+    typed = f"type /arc:{verb} in the chat, or " if client in _TYPED_COMMAND_CLIENTS else ""
+    return f"The person can {typed}run `arc {verb}` in a terminal of their own."
+
+
+def persons_verb_in(command: str) -> str | None:
+    """The verb, if a shell command holds one that only a person or a client may run."""
+    match = re.search(_PERSONS_COMMAND, command) if "arc" in command.lower() else None
+    return match[1].lower() if match else None

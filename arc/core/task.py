@@ -1,0 +1,135 @@
+"""A task as its history tells it. Nothing here is stored: it is replayed from the events at every read."""
+
+from arc.core import digest
+from arc.core.records import PLAN, Change, Event, Phase, Plan, Rules, State, Step
+from arc.core.scope import Scope
+
+
+def verb_of(event: Event) -> str:
+    return event["event"].rpartition(" ")[2]
+
+
+def has_artifact(phase: Phase) -> bool:
+    return bool(phase["template"])
+
+
+def step_digest(step: Step) -> str:
+    return digest.of_data([step["text"], sorted(step["files"])])[:16]
+
+
+class Task:
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.id = state["id"]
+        self.phases = {phase["name"]: phase for phase in state["definition"]["phases"]}
+        self.workflow_digest = digest.of_data(state["definition"])
+        self.chain: list[Event] = []
+        """Every approval that was ever in force, in order. Each names the one before."""
+        self.approvals: dict[str, Event] = {}
+        """Those in force now, by phase."""
+        self.submission: Event | None = None
+        self.rejection: Event | None = None
+        self.runs: list[Event] = []
+        self.carried: dict[str, Change] = {}
+        """Changes that were in scope when the task went back to an earlier gate."""
+        self.dropped = False
+        self._marked: set[tuple[str, str]] = set()
+        for event in state["history"]:
+            self._replay(event)
+
+    def record(self, event: Event) -> None:
+        self.state["history"].append(event)
+        self._replay(event)
+        self.state["phase"] = self.phase["name"]
+
+    @property
+    def phase(self) -> Phase:
+        """The first phase with no approval; the last, once all have one."""
+        pending = [phase for name, phase in self.phases.items() if name not in self.approvals]
+        return pending[0] if pending else list(self.phases.values())[-1]
+
+    @property
+    def closed(self) -> bool:
+        return self.dropped or len(self.approvals) == len(self.phases)
+
+    @property
+    def previous(self) -> str | None:
+        return self.chain[-1]["id"] if self.chain else None
+
+    @property
+    def plan(self) -> Plan | None:
+        return self.approvals[PLAN]["plan"] if PLAN in self.approvals else None
+
+    @property
+    def rules(self) -> Rules | None:
+        return self.approvals[PLAN]["rules"] if PLAN in self.approvals else None
+
+    @property
+    def accepted(self) -> dict[str, Change]:
+        """The changes that the latest approval in force covers."""
+        in_force = [approval for approval in self.chain if self.approvals.get(approval["phase"]) is approval]
+        return in_force[-1].get("files", {}) if in_force else {}
+
+    @property
+    def done_steps(self) -> list[str]:
+        steps = self.plan["steps"] if self.plan else []
+        return [step["id"] for step in steps if (step["id"], step_digest(step)) in self._marked]
+
+    @property
+    def scope(self) -> Scope:
+        """What the present phase may write."""
+        names = {PLAN, self.phase["name"]}
+        artifacts = [path for name, path in self.state["artifacts"].items() if name in names]
+        return Scope.of(self.phase, self.plan, self.rules, artifacts)
+
+    def position(self, phase: str) -> int:
+        return list(self.phases).index(phase)
+
+    def _replay(self, event: Event) -> None:
+        verb = verb_of(event)
+        if self.closed or event.get("phase") not in self.phases:
+            return  # the first format's events name no phase: they are history, not permission
+        if self.position(event["phase"]) > self.position(self.phase["name"]) and verb != "dropped":
+            return
+        if verb == "drafted":
+            self.submission, self.rejection = event, None
+        elif verb == "rejected":
+            self.submission, self.rejection = None, event
+        elif verb == "reopened":
+            self._withdraw(event)
+        elif verb in ("approved", "passed") and self._is_next_link(event):
+            self._approve(event)
+        elif verb == "done":
+            self._marked.update(event["steps"].items())
+        elif verb == "run":
+            self.runs.append(event)
+        elif verb == "dropped":
+            self.dropped = True
+
+    def _is_next_link(self, event: Event) -> bool:
+        gated = self.phases[event["phase"]]["gate"] or event["phase"] == PLAN
+        return (
+            not (verb_of(event) == "passed" and (gated or event.get("out_of_scope")))
+            and event.get("previous") == self.previous
+            and event.get("workflow") == self.workflow_digest
+            and event.get("id") == digest.of_approval(self.id, event)
+        )
+
+    def _approve(self, event: Event) -> None:
+        later = dict(self.approvals) if event["phase"] == PLAN and self._same_work(event["plan"]) else {}
+        self._withdraw(event)
+        self.approvals = {**later, **self.approvals, event["phase"]: event}
+        self.chain.append(event)
+
+    def _same_work(self, amended: Plan) -> bool:
+        plan = self.plan
+        return plan is not None and (plan["steps"], plan["criteria"]) == (
+            amended["steps"],
+            amended["criteria"],
+        )
+
+    def _withdraw(self, event: Event) -> None:
+        start = self.position(event["phase"])
+        self.approvals = {name: a for name, a in self.approvals.items() if self.position(name) < start}
+        self.submission = self.rejection = None
+        self.carried = event.get("carried", {})

@@ -1,0 +1,1 @@
+"""What Arc reads, checked by pydantic, with a line for every problem."""

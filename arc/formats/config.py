@@ -1,0 +1,48 @@
+"""The project's config file."""
+
+from typing import Annotated, Literal, cast
+
+from pydantic import Field
+
+from arc.core.config import CONFIG_PATH, DEFAULTS
+from arc.core.records import Config
+from arc.formats.located import AnyCase, Document, Patterns, Texts, Written, refusal
+
+
+class ConfigFile(Written):
+    """A project's settings for Arc: .arc/config.yaml."""
+
+    mode: Annotated[Literal["solo", "team"], AnyCase] = DEFAULTS["mode"]
+    """With `team`, each approval is signed with the person's SSH key."""
+    language: Annotated[Literal["en", "ko"], AnyCase] = DEFAULTS["language"]
+    """The language of templates and headings. Plans in either are valid."""
+    principles: Texts = DEFAULTS["principles"]
+    """What every plan must answer to, under `## Principles`."""
+    checks: Texts = DEFAULTS["checks"]
+    """Commands that every task must pass, beside its own."""
+    check_timeout: float = Field(default=DEFAULTS["check_timeout"], gt=0, le=86_400)
+    """Seconds that one check may take."""
+    lenses: Texts = DEFAULTS["lenses"]
+    """The sides from which verify looks."""
+    always_in_scope: Patterns = DEFAULTS["always_in_scope"]
+    """Paths that any task may change once its plan is approved."""
+    test_files: Patterns = DEFAULTS["test_files"]
+    """Which files are tests."""
+    require_task: bool = DEFAULTS["require_task"]
+    """Whether the hook denies edits when no task is taken up."""
+    script_approvals: bool = DEFAULTS["script_approvals"]
+    """Whether a script may approve. It counts only as committed."""
+    exempt: Patterns = DEFAULTS["exempt"]
+    """Paths that `arc check` lets change with no task."""
+    approvers: dict[str, Texts] = DEFAULTS["approvers"]
+    """In team mode: for a phase, the signers who may approve it. Any signer may approve a phase not listed."""
+    author_may_approve: bool = DEFAULTS["author_may_approve"]
+    """In team mode: whether the person who started a task may approve it."""
+
+
+def read_config(text: str) -> Config:
+    document = Document(text)
+    parsed = document.read(ConfigFile)
+    if parsed is None or document.problems:
+        raise refusal("invalid_config", CONFIG_PATH, document.problems, "A person must mend the file.")
+    return cast(Config, parsed.model_dump())

@@ -1,0 +1,17 @@
+description: Plan, implement, review and document a change, with a gate after each.
+phases:
+  - name: plan
+    template: plan.md.j2
+    sections: [Context, Requirements, Approaches, Risks]
+    requires: [criteria]
+  - name: impl
+    baseline: true
+    writes: [steps]
+    requires: [steps, evidence]
+  - name: verify
+    sections: [Findings]
+    writes: [steps]
+    requires: [evidence, verdicts]
+  - name: docs
+    writes: [docs]
+    requires: [evidence]
