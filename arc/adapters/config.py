@@ -1,0 +1,45 @@
+"""The project's config, parsed once and remembered so that readers need no YAML."""
+
+import json
+from typing import cast
+
+from arc import __version__
+from arc.adapters.store import LOCAL, Store
+from arc.core import digest, limits
+from arc.core.config import CONFIG_PATH, DEFAULTS
+from arc.core.errors import ArcError
+from arc.core.records import Config
+
+_PARSED = f"{LOCAL}/config.json"
+
+
+def load(store: Store, *, remember: bool = True) -> Config:
+    text = store.read_text(CONFIG_PATH, limits.ARTIFACT_BYTES)
+    if text is None:
+        for name in store.names(".arc"):
+            if name.lower() in ("config.yaml", "config.yml") and name != "config.yaml":
+                raise ArcError(
+                    "invalid_config", f"Arc does not read .arc/{name}.", f"Rename it to {CONFIG_PATH}."
+                )
+        return DEFAULTS
+    # With the root in the key, a copy that came with a clone is never believed.
+    key = digest.of_data([__version__, store.root, text])
+    parsed = store.read_own(_PARSED)
+    if parsed.get("key") == key:
+        return cast(Config, parsed["config"])
+
+    from arc.formats.config import read_config
+
+    config = read_config(text)
+    if remember:
+        store.cache(_PARSED, json.dumps({"key": key, "config": config}))
+    return config
+
+
+def requires_task(store: Store) -> bool:
+    """Asked by the hook when no task is taken up, so it is quick, quiet and writes nothing."""
+    try:
+        mentioned = b"require_task" in (store.read(CONFIG_PATH, limits.ARTIFACT_BYTES) or b"").lower()
+        return mentioned and load(store, remember=False)["require_task"]
+    except ArcError:
+        return False  # `arc status` names the problem

@@ -1,0 +1,145 @@
+"""A project's .arc/ folder."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from arc.adapters.files import Files, as_text, git_top, upward
+from arc.core import digest, limits
+from arc.core.errors import ArcError
+from arc.core.records import STATE_VERSION, State
+from arc.core.text import slug_of
+
+STATES = ".arc/states"
+STATE_SUFFIX = ".state.json"
+INDEX = ".arc/index.json"
+LOCAL = ".arc/local"
+# It ignores itself, so git leaves it in place on a branch that has no .arc/.
+_IGNORE = "# This checkout's own files.\n/.gitignore\n/index.json\n/local/\n"
+
+
+def state_path(task_id: str) -> str:
+    return f"{STATES}/{task_id}{STATE_SUFFIX}"
+
+
+def damaged(task_id: str, cause: str) -> ArcError:
+    path = state_path(task_id)
+    hint = f"Arc leaves it as it is. A person can restore it (`git restore {path}`), or move it away."
+    return ArcError("damaged_state", f"{path} cannot be read: {cause}.", hint)
+
+
+def parse_state(task_id: str, content: bytes) -> State:
+    """A state in the present format, whichever it was stored in. Only what every reader relies on is checked."""
+    text = as_text(content, state_path(task_id))
+    try:
+        state = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if text.startswith("<<<<<<<") or "\n<<<<<<<" in text:
+            message = f"{state_path(task_id)} has merge conflict markers."
+            raise ArcError("conflicted_state", message, "Run `arc resolve` to keep both histories.") from None
+        raise damaged(task_id, f"it is not JSON ({error})" if text.strip() else "it is empty") from None
+    shapes = {"id": str, "title": str, "phase": str, "artifacts": dict, "history": list}
+    version = state.get("version", 1) if isinstance(state, dict) else 1
+    if version not in (1, STATE_VERSION):
+        message = f"{state_path(task_id)} has format version {version}, newer than this Arc reads."
+        raise ArcError("newer_state", message, "Upgrade Arc.")
+    for key, shape in shapes.items():
+        if not isinstance(state, dict) or not isinstance(state.get(key), shape):
+            raise damaged(task_id, f"`{key}` is missing or of the wrong type")
+    if state["id"] != task_id or not task_id.replace("-", "").replace("_", "").isalnum():
+        raise damaged(task_id, "its `id` is not the plain word in its name")
+    for path in state["artifacts"].values():
+        folder, _, name = str(path).rpartition("/")
+        if (
+            folder not in (".arc/plans", ".arc/reports")
+            or not name.endswith(".md")
+            or set(name) & set("\\:\0")
+        ):
+            raise damaged(task_id, f"the artifact {path} is outside .arc/plans and .arc/reports")
+    if version == 1:
+        from arc.adapters.workflows import built_in
+
+        state = {"version": STATE_VERSION, "slug": slug_of(state["title"]), "workflow": "feature", **state}
+        state |= {"version": STATE_VERSION, "definition": built_in("feature"), "kept": {}}
+    return state  # type: ignore[no-any-return]
+
+
+def dump(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+class Store(Files):
+    @classmethod
+    def find(cls, start: str) -> "Store":
+        """The nearest folder upward with .arc/, never past the top of the work tree; else that top; else `start`."""
+        start = os.path.realpath(start)
+        top = git_top(start)
+        for folder in upward(start):
+            if folder == top or os.path.isdir(os.path.join(folder, ".arc")):
+                return cls(folder)
+        return cls(start)
+
+    @property
+    def exists(self) -> bool:
+        return os.path.isdir(os.path.join(self.root, ".arc"))
+
+    def task_ids(self) -> list[str]:
+        names = self.names(STATES)
+        return sorted(n.removesuffix(STATE_SUFFIX) for n in names if n.endswith(STATE_SUFFIX) and n[0] != ".")
+
+    def read_state(self, task_id: str) -> State | None:
+        content = self.read_whole(state_path(task_id), limits.STATE_BYTES)
+        return None if content is None else parse_state(task_id, content)
+
+    def write_state(self, state: State) -> None:
+        self.save(state_path(state["id"]), dump(state))
+
+    def artifact_digests(self, state: State) -> dict[str, str | None]:
+        contents = {name: self.read(path, limits.ARTIFACT_BYTES) for name, path in state["artifacts"].items()}
+        return {name: None if c is None else digest.of_artifact(c) for name, c in contents.items()}
+
+    def save(self, path: str, text: str, *, durable: bool = True) -> None:
+        if not os.path.exists(self.locate(".arc/.gitignore")):
+            self.write(".arc/.gitignore", _IGNORE, via=LOCAL)
+        self.write(path, text, via=LOCAL, durable=durable)
+
+    def read_own(self, path: str) -> dict[str, Any]:
+        """A per-checkout JSON file. One that is missing or damaged reads as empty."""
+        try:
+            value = json.loads(self.read(path, limits.STATE_BYTES) or b"{}")
+        except (ValueError, RecursionError):
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    def cache(self, path: str, text: str) -> None:
+        """Save what can be rebuilt. A read-only checkout or a full disk only makes the next reader slower."""
+        try:
+            self.save(path, text, durable=False)
+        except ArcError:
+            return
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Held by a writer from its read to its write. Readers need none, as files are replaced whole."""
+        from filelock import FileLock, Timeout
+
+        path = f"{LOCAL}/lock"
+        if not os.path.exists(self.locate(".arc/.gitignore")):
+            self.write(".arc/.gitignore", _IGNORE, via=LOCAL)
+        lock = FileLock(self.locate(path))
+        try:
+            lock.acquire(timeout=limits.LOCK_SECONDS, poll_interval=0.02)
+        except Timeout:
+            message = f"Another Arc process has held {path} for {limits.LOCK_SECONDS} seconds."
+            raise ArcError(
+                "locked", message, "If it is suspended, resume or end it. Then try again."
+            ) from None
+        except OSError as error:
+            message = f"Cannot lock {path}: {error.strerror}."
+            raise ArcError("write_failed", message, "Free some space or mend the permissions.") from None
+        try:
+            yield
+        finally:
+            lock.release()

@@ -1,0 +1,45 @@
+"""Workflow files: the project's own, and the built-in ones behind them."""
+
+import os
+from functools import cache
+
+from arc.adapters import bundle
+from arc.adapters.files import Files
+from arc.core import limits
+from arc.core.errors import ArcError
+from arc.core.records import Workflow
+from arc.core.text import folded, suggestion
+from arc.formats.workflow import read_workflow
+
+OWN = ".arc/workflows"
+BUILT_IN = "templates/workflows"
+
+
+def own_files(project: Files) -> dict[str, str]:
+    """The path of each of the project's workflows, by name."""
+    found = {}
+    for file in sorted(project.names(OWN), reverse=True):
+        name, extension = os.path.splitext(folded(file))
+        if extension in (".yaml", ".yml") and not name.startswith("."):
+            found[name] = f"{OWN}/{file}"
+    return found
+
+
+def built_in_names() -> list[str]:
+    return sorted(file.removesuffix(".yaml") for file in os.listdir(os.path.join(bundle.ROOT, BUILT_IN)))
+
+
+def load(project: Files, name: str) -> Workflow:
+    own = own_files(project)
+    if name in own:
+        return read_workflow(project.read_text(own[name], limits.ARTIFACT_BYTES) or "", own[name])
+    if name in built_in_names():
+        return built_in(name)
+    known = sorted({*own, *built_in_names()})
+    raise ArcError("unknown_workflow", f"There is no workflow named `{name}`.", suggestion(name, known))
+
+
+@cache
+def built_in(name: str) -> Workflow:
+    path = f"{BUILT_IN}/{name}.yaml"
+    return read_workflow(bundle.read(path) or "", path)

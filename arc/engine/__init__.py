@@ -1,0 +1,1 @@
+"""The verbs. Each returns values or raises ArcError, and prints nothing."""

@@ -1,0 +1,120 @@
+"""The facts about a task's code, gathered from git when a rule first asks for them."""
+
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from arc.adapters import commits, reflog, taken
+from arc.adapters.store import LOCAL, Store, dump, state_path
+from arc.adapters.tree import Tree
+from arc.core import changes
+from arc.core.changes import Changes
+from arc.core.derive import Facts
+from arc.core.errors import ArcError
+from arc.core.records import Change
+from arc.core.scope import Scope, matcher
+from arc.core.task import Task
+from arc.engine import tasks
+
+
+def _start_path(task_id: str) -> str:
+    return f"{LOCAL}/start/{task_id}.json"
+
+
+def note_start(store: Store, task_id: str, tree: Tree, *, began_here: bool) -> None:
+    """Remember how this checkout stood, so that what came before is not taken for the task's work."""
+    if tree.git:
+        start: dict[str, object] = {"head": tree.git.head} if began_here else {}
+        start |= {"mark": reflog.mark(reflog.read(tree.git)), "dirty": tree.with_patches(tree.dirty)}
+        store.save(_start_path(task_id), dump(start))
+
+
+def note_arrival(store: Store, task: Task) -> None:
+    """The same, for a task that is first taken up here after it came through git, or from the first format."""
+    if not store.read_own(_start_path(task.id)):
+        tree, has_start = Tree(store.root), any("head" in event for event in task.state["history"])
+        if not has_start or not tree.is_dirty(state_path(task.id)):
+            note_start(store, task.id, tree, began_here=not has_start)
+
+
+class Look:
+    def __init__(self, store: Store, task: Task) -> None:
+        self._store = store
+        self._task = task
+        self.tree = Tree(store.root)
+
+    def facts(self, client: str | None = None) -> Facts:
+        return Facts(self._store.artifact_digests(self._task.state), self, client)
+
+    @property
+    def head(self) -> str | None:
+        return self.tree.git.head if self.tree.git else None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all the code: every file but Arc's own and those that only `docs` names."""
+        plan = self._task.plan
+        is_doc, steps = matcher(plan["docs"] if plan else []), Scope(["steps"], plan)
+        return self.tree.fingerprint(lambda path: not is_doc(path) or steps.allows(path))
+
+    @cached_property
+    def tests(self) -> str:
+        return self.tree.fingerprint(Scope(["tests"], self._task.plan, self._task.rules).allows)
+
+    @cached_property
+    def seen(self) -> dict[str, Change]:
+        """Every change made here since the task began, whoever's it is."""
+        history = self._task.state["history"]
+        heads = [event["head"] for event in history if "head" in event]
+        start = commits.Start(
+            head=self._start.get("head", heads[0] if heads else self.head),
+            time=self._began,
+            mark=self._start.get("mark"),
+            began_here="head" in self._start,
+            last_recorded=heads[-1] if heads else None,
+        )
+        return commits.seen(self.tree, start, state_path(self._task.id), self._task.scope.allows)
+
+    @cached_property
+    def changes(self) -> Changes:
+        if not self.tree.git:
+            return Changes({}, [], [], [])
+        return changes.sort_out(
+            self._task,
+            self.seen,
+            self._start.get("dirty", {}),
+            present=lambda path: self.tree.files.get(path),
+            lines=self.tree.lines,
+            claimed=lambda path, change: changes.claimed_by(self._others, path, change, self.tree.lines),
+        )
+
+    def for_the_record(self, paths: list[str]) -> dict[str, Change]:
+        files = {path: self.changes.files[path] for path in paths if path in self.changes.files}
+        return changes.packed(self._task.state, self.tree.with_patches(files))
+
+    @cached_property
+    def _start(self) -> dict[str, Any]:
+        return self._store.read_own(_start_path(self._task.id))
+
+    @cached_property
+    def _began(self) -> float:
+        try:
+            began = datetime.fromisoformat(self._task.state["history"][0]["timestamp"])
+        except (IndexError, ValueError):
+            return 0
+        return began.replace(tzinfo=began.tzinfo or UTC).timestamp()
+
+    @cached_property
+    def _others(self) -> list[tuple[Task, bool]]:
+        """The other tasks that can have a hand in this checkout's changes, and whether each is taken up."""
+        held, found = taken.read(self._store).ids, []
+        for task_id in self._store.task_ids():
+            path = state_path(task_id)
+            with suppress(ArcError, OSError):  # one that cannot be read answers for nothing
+                recent = os.stat(f"{self._store.root}/{path}").st_mtime >= self._began - 2
+                if task_id != self._task.id and (recent or task_id in held or self.tree.is_dirty(path)):
+                    other = tasks.read(self._store, task_id)
+                    found += [(other, task_id in held)] if other else []
+        return found

@@ -1,0 +1,38 @@
+import os
+
+import pytest
+from scratch import Repo
+
+from arc.core import people
+
+GITCONFIG = """
+[user]
+name = Developer
+email = developer@example.com
+[protocol "file"]
+allow = always
+[advice]
+detachedHead = false
+[gc]
+auto = 0
+"""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def a_persons_environment(tmp_path_factory):
+    """The tests may be run by an agent, and on a machine with any git settings."""
+    config = tmp_path_factory.mktemp("settings") / "gitconfig"
+    config.write_text(GITCONFIG)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("GIT_") or name == "NO_COLOR" or people.agent_in({name: "1"}):
+                patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", str(config))
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("GIT_EDITOR", "true")
+        yield
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo.create(tmp_path / "project")
