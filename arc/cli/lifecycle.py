@@ -1,0 +1,133 @@
+"""The commands that anyone may run."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from arc.api import Project
+from arc.cli import output, render
+from arc.cli import status as status_face
+from arc.cli.arguments import TaskArgument, TaskOption, either
+from arc.core.records import Result
+from arc.core.text import printable
+
+
+def register(app: typer.Typer) -> None:
+    for command in (new, status, resume, show, step, verify, submit, reopen):
+        app.command(rich_help_panel="Anyone")(command)
+
+
+def new(
+    title: Annotated[str, typer.Argument(metavar="TITLE", help="A few words.")],
+    workflow: Annotated[str, typer.Option(metavar="NAME", help="feature, do, fix or your own.")] = "feature",
+    slug: Annotated[
+        str | None, typer.Option(metavar="S", help="For file names; by default the title.")
+    ] = None,
+) -> None:
+    """Start a task, and write its plan from the template.
+
+    Example: arc new "Rate limiting" --workflow do
+    """
+    output.reply(Project().new(title, workflow=workflow, slug=slug), render.task)
+
+
+def status(
+    name: TaskArgument = None,
+    task: TaskOption = None,
+    line: Annotated[bool, typer.Option("--line", help="Only the active task, for a prompt.")] = False,
+    closed_too: Annotated[bool, typer.Option("--all", help="Every task, closed ones too.")] = False,
+) -> None:
+    """The open tasks; and for one, its phase, steps, gate and next action.
+
+    Example: arc status a1b2
+    """
+    status_face.show(either(name, task), line=line, closed_too=closed_too)
+
+
+def resume(name: TaskArgument = None, task: TaskOption = None) -> None:
+    """Take a task up here, and print all that a new session needs.
+
+    Example: arc resume a1b2
+    """
+    output.reply(Project().resume(either(name, task)), render.briefing)
+
+
+def show(
+    name: TaskArgument = None,
+    task: TaskOption = None,
+    phase: Annotated[str | None, typer.Option(metavar="P", help="Whose artifact.")] = None,
+    approved: Annotated[bool, typer.Option("--approved", help="As it was approved.")] = False,
+) -> None:
+    """Show a plan or a report: rendered in a terminal, as written in a pipe.
+
+    Example: arc show --phase verify
+    """
+    shown = Project().show(either(name, task), phase=phase, approved=approved)
+    if output.Options.json:
+        output.reply(shown, lambda _: [])
+    elif sys.stdout.isatty():
+        _render_markdown(printable(shown["text"]))
+    else:
+        sys.stdout.buffer.write(printable(shown["text"]).encode())
+
+
+def step(steps: Annotated[list[str], typer.Argument(metavar="STEP...")], task: TaskOption = None) -> None:
+    """Mark steps done.
+
+    Example: arc step S1 S2
+    """
+    output.reply(Project().step(*steps, task=task), render.task)
+
+
+def verify(name: TaskArgument = None, task: TaskOption = None) -> None:
+    """Run the approved checks, and record the evidence.
+
+    Example: arc verify
+    """
+    project = Project()
+    if sys.stderr.isatty() or not output.Options.json:
+        project._progress = _report_check
+    output.reply(project.verify(either(name, task)), render.task)
+
+
+def submit(name: TaskArgument = None, task: TaskOption = None) -> None:
+    """Check the phase's requirements, then wait at its gate.
+
+    Example: arc submit
+    """
+    output.reply(Project().submit(either(name, task)), render.task)
+
+
+def reopen(phase: Annotated[str, typer.Argument(metavar="PHASE")], task: TaskOption = None) -> None:
+    """Go back to a phase. Its approval and all later ones end.
+
+    Example: arc reopen impl
+    """
+    output.reply(Project().reopen(phase, task=task), render.task)
+
+
+def _report_check(number: int, count: int, command: str, result: Result | None) -> None:
+    if result is None:
+        output.say([[("quiet", f"[{number}/{count}] "), f"$ {command}"]], sys.stderr)
+    else:
+        outcome = ("good", "passed") if result["exit"] == 0 else ("bad", "failed")
+        output.say([["      ", outcome, ("quiet", f" in {result['seconds']:.1f} s")]], sys.stderr)
+
+
+def _render_markdown(text: str) -> None:
+    from markdown_it import MarkdownIt
+    from rich.console import Console
+    from rich.markdown import Markdown
+    from rich.syntax import Syntax
+
+    from arc.formats.markdown import Artifact
+
+    console = Console(color_system="auto" if output.coloured(sys.stdout) else None)
+    body = Artifact(text).body.lstrip("\n")
+    if frontmatter := text.removesuffix(body).strip().strip("-").strip():
+        console.print(Syntax(frontmatter, "yaml", theme="ansi_dark", word_wrap=True), "")
+    # An entity such as &#27; would become a control character, and HTML would be hidden from the reader.
+    markdown = Markdown("", hyperlinks=False)
+    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable("table").disable("entity").parse(body)
+    console.print(markdown)

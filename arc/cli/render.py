@@ -1,0 +1,81 @@
+"""A task, as a person reads it. Titles come last on a line, so that text of any width lines up."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from arc.adapters.store import Store
+from arc.cli.output import Line, Span
+from arc.engine import tasks
+from arc.engine.view import TaskView, plan_in_view
+
+if TYPE_CHECKING:
+    from arc.engine.start import Briefing
+
+STATUS_TONES = {"working": "accent", "waiting": "warn", "stale": "bad", "done": "good", "dropped": "quiet"}
+_MOST_STEPS = 10
+
+
+def task(view: TaskView) -> Iterator[Line]:
+    yield from _head(view)
+    yield from _next(view)
+
+
+def briefing(view: "Briefing") -> Iterator[Line]:
+    yield from _head(view)
+    for criterion in view.get("criteria", []):
+        check = f"  $ {criterion['check']}" if criterion["check"] else ""
+        yield _field("criterion", f"{criterion['id']} {criterion['text']}", ("quiet", check))
+    for name, paths in (("may write", view.get("writable")), ("changed", view.get("changed"))):
+        if paths:
+            yield _field(name, ", ".join(paths))
+    if "evidence" in view:
+        yield _field("evidence", view["evidence"])
+    if rejection := view.get("rejection"):
+        yield _field("sent back", ("warn", rejection["reason"]))
+        for comment in rejection["comments"]:
+            yield _field("", ("warn", f"{comment['place']}: {comment['text']}"))
+    yield from _next(view)
+
+
+def _head(view: TaskView) -> Iterator[Line]:
+    # A view is kept small for the model. A person also gets the other phases and the steps' text.
+    whole = tasks.read(Store.find("."), view["id"])
+    plan = plan_in_view(whole) if whole else None
+    texts = {step["id"]: " ".join(step["text"].split()) for step in plan["steps"]} if plan else {}
+    phases: list[str | Span] = []
+    for name in whole.phases if whole else [view["phase"]]:
+        passed, here = whole and name in whole.approvals, name == view["phase"]
+        phases += [
+            ("good", f"{name} ✓") if passed else ("title", f"[{name}]") if here else ("quiet", name),
+            " → ",
+        ]
+
+    yield [("accent", view["id"]), "  ", ("title", view["title"])]
+    yield _field(view["workflow"], *phases[:-1])
+    gate = f" at the {view['gate']} gate" if "gate" in view else ""
+    yield _field("status", (STATUS_TONES[view["status"]], view["status"] + gate))
+    for name, path in view["artifacts"].items():
+        yield _field(name, path)
+    steps = view["steps"]
+    shown = steps if len(steps) <= _MOST_STEPS else [step for step in steps if not step["done"]][:_MOST_STEPS]
+    for step in shown:
+        text = step.get("text") or texts.get(step["id"], "")
+        text = text if "text" in step or len(text) <= 70 else text[:69] + "…"
+        files = f"  (wave {step['wave']}: {', '.join(step['files'])})" if "wave" in step else ""
+        mark: Span = ("good", "✓") if step["done"] else ("quiet", "·")
+        yield _field("steps" if step is shown[0] else "", mark, f" {step['id']} {text}", ("quiet", files))
+    if shown != steps:
+        yield _field("" if shown else "steps", f"{sum(step['done'] for step in steps)} of {len(steps)} done")
+    if view.get("out_of_scope"):
+        yield _field("stray", ("bad", f"out of scope: {', '.join(view['out_of_scope'])}"))
+
+
+def _next(view: TaskView) -> Iterator[Line]:
+    if "guidance" in view:
+        yield _field("guidance", view["guidance"])
+    actor = {"agent": " (agent)", "person": " (person)"}.get(view["next"]["actor"], "")
+    yield [("title", f"Next{actor}: "), view["next"]["text"]]
+
+
+def _field(name: str, *value: str | Span) -> Line:
+    return [("quiet", f"  {name:9} "), *value]

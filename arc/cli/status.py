@@ -1,0 +1,78 @@
+"""`arc status`. It runs in shell prompts, so its usual forms are answered without typer."""
+
+from collections.abc import Iterator
+
+from arc.adapters.store import Store
+from arc.api import Project
+from arc.cli import output, render
+from arc.cli.output import Line
+from arc.core.errors import ArcError
+from arc.core.text import printable
+from arc.engine import status
+from arc.engine.listing import Row
+
+_MOST_ROWS = 10
+
+
+def run_if_plain(arguments: list[str]) -> int | None:
+    """The exit code; or None for another command, or a form of `status` that is left to typer."""
+    folder, words = (
+        (arguments[1], arguments[2:]) if arguments[:1] == ["-C"] and arguments[1:] else (".", arguments)
+    )
+    names = [word for word in words[1:] if word not in ("--json", "--line", "--all")]
+    if words[:1] != ["status"] or names[1:] or any(name.startswith("-") for name in names):
+        return None
+    output.Options.json = "--json" in words
+    try:
+        output.enter(folder)
+        show(names[0] if names else None, line="--line" in words, closed_too="--all" in words)
+    except ArcError as error:
+        output.refuse(error)
+        return 1
+    return 0
+
+
+def show(task: str | None, *, line: bool, closed_too: bool) -> None:
+    if line and not output.Options.json:
+        text = status.line(Store.find("."))
+        output.say([printable(text)] if text else [])
+    else:
+        output.reply(Project().status(task, all=closed_too), lambda data: _lines(data, closed_too))
+
+
+def _lines(overview: status.Overview, everything: bool) -> Iterator[Line]:
+    shown, rows = overview["task"], overview["tasks"]
+    others = [row for row in rows if not shown or row["id"] != shown["id"]]
+    for problem in overview["problems"][:_MOST_ROWS]:
+        yield ("bad", problem["message"])
+        yield problem["hint"] + "\n"
+    if others:
+        yield ("heading", "Tasks" if everything else "Other open tasks" if shown else "Open tasks")
+        listed = others if everything else others[:_MOST_ROWS]
+        yield from (_row(row) for row in listed)
+        if len(listed) < len(others):
+            yield ("quiet", f"  and {len(others) - len(listed)} more: arc status --all")
+        yield ""
+    if elsewhere := overview.get("worktrees"):
+        yield ("heading", "In other worktrees")
+        yield from ([*_row(row), ("quiet", f"  {row['worktree']}")] for row in elsewhere[:_MOST_ROWS])
+        yield ""
+    if shown:
+        yield from render.task(shown)
+    elif waiting := [row for row in rows if row["status"] == "waiting"]:
+        yield f"Next: `arc approve {waiting[0]['id']}` shows what waits for you."
+    elif any(row["status"] in ("working", "stale") for row in rows):
+        yield "No task is taken up here, so Arc guards nothing. Next: `arc resume TASK`."
+    else:
+        yield "No open task. Next: type /arc:plan or /arc:do in your agent, or run `arc new TITLE`."
+
+
+def _row(row: Row) -> list[str | output.Span]:
+    tone = render.STATUS_TONES[row["status"]]
+    return [
+        "  ",
+        ("accent", row["id"]),
+        f"  {row['phase']:7} ",
+        (tone, f"{row['status']:8}"),
+        " " + row["title"],
+    ]

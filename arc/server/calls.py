@@ -1,0 +1,57 @@
+"""From a tool call to a project, and from the engine's answer to a tool result."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from mcp.server.mcpserver import Context
+from mcp_types import CallToolResult, TextContent
+
+from arc.api import Project
+from arc.core import envelope, people
+from arc.core.errors import ArcError
+
+_MANIFESTS = ("plugin.json", ".claude-plugin/plugin.json", "gemini-extension.json")
+
+
+def project_for(ctx: Context, path: str | None) -> Project:
+    path = os.path.expanduser(path or ".")
+    if not os.path.isabs(path) and _in_plugin_folder():
+        message = "This server started in the plugin's folder, so it cannot tell which project is meant."
+        raise ArcError("no_project", message, "Pass `project`: the absolute path of the repository.")
+    project = Project(path)
+    introduction = ctx.session.client_params
+    project._client = people.client_named(introduction.client_info.name if introduction else "")
+    return project
+
+
+def answer(call: Callable[[], object]) -> CallToolResult:
+    try:
+        return _result(envelope.success(call()))
+    except ArcError as error:
+        return refusal(error)
+
+
+def refusal(error: ArcError) -> CallToolResult:
+    return _result(envelope.failure(error))
+
+
+def _result(reply: envelope.Envelope) -> CallToolResult:
+    text = envelope.compact(envelope.fit(reply))
+    # A file name that is not UTF-8 cannot be sent as it is.
+    structured = json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+    return CallToolResult(
+        content=[TextContent(text=text)], structured_content=structured, is_error=not reply["ok"]
+    )
+
+
+def _in_plugin_folder() -> bool:
+    here = Path.cwd().resolve()
+    roots = [os.environ.get(name) for name in ("PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT")]
+    for manifest in _MANIFESTS:
+        with suppress(OSError, ValueError, AttributeError):
+            if json.loads((here / manifest).read_bytes()).get("name") == "arc":
+                return True
+    return any(root and here.is_relative_to(Path(root).resolve()) for root in roots)
