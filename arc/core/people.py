@@ -14,6 +14,7 @@ _AGENT_VARIABLES = {
     "AI_AGENT": "other",
 }
 _TYPED_COMMAND_CLIENTS = ("claude", "gemini")
+_DIALOG_CLIENTS = ("claude", "codex", "copilot")
 _PERSONS_COMMAND = (
     r"""(?i)(?<![\w.-])arc(?:-workflow|\.exe|\.cmd)*+["']?"""
     r"""(?:\s+(?:(?:-C|--task)\s*(?:"[^"]*"|'[^']*'|(?:\\.|\S)+)|-\S+)){0,8}+"""
@@ -26,6 +27,18 @@ def agent_in(environment: Mapping[str, str]) -> str | None:
     return next((client for name, client in _AGENT_VARIABLES.items() if environment.get(name)), None)
 
 
+def attends(client: str, environment: Mapping[str, str]) -> bool:
+    """Did the client itself start this hook, in a session that no model started?"""
+    if client == "claude":
+        # Its hooks and its model's shell share CLAUDECODE, but only a hook is given the plugin's folder.
+        others = {
+            name: value for name, value in environment.items() if name not in ("CLAUDECODE", "AI_AGENT")
+        }
+        attended = environment.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+        return attended and "CLAUDE_PLUGIN_ROOT" in environment and not agent_in(others)
+    return client == "gemini" and "GEMINI_SESSION_ID" in environment and not agent_in(environment)
+
+
 def client_named(name: str) -> str:
     """The client that introduced itself to the MCP server by this name."""
     return next((client for client in _AGENT_VARIABLES.values() if client in name.lower()), "other")
@@ -35,12 +48,20 @@ def ways_to_approve(client: str | None, task_id: str) -> str:
     if client is None:
         return f"Decide: `arc approve {task_id}`, `arc reject {task_id} -m WHY` or `arc review`."
     typed = "type /arc:approve here, or " if client in _TYPED_COMMAND_CLIENTS else ""
-    return f"They can {typed}run `arc approve {task_id}` or `arc review` in a terminal of their own."
+    dialog = "ask for the `submit` tool's dialog, or " if client in _DIALOG_CLIENTS else ""
+    return f"They can {typed}{dialog}run `arc approve {task_id}` or `arc review` in a terminal of their own."
 
 
 def way_to_run(verb: str, client: str | None) -> str:
     typed = f"type /arc:{verb} in the chat, or " if client in _TYPED_COMMAND_CLIENTS else ""
     return f"The person can {typed}run `arc {verb}` in a terminal of their own."
+
+
+def ways_around(client: str) -> str:
+    """For the person whose agent was just denied an edit."""
+    do = "$arc:do" if client == "codex" else "/arc:do"
+    pause = "type /arc:pause" if client in _TYPED_COMMAND_CLIENTS else "run `arc pause` in a terminal"
+    return f"Arc stopped this. For a small side job, type {do}. To work without Arc, {pause}."
 
 
 def persons_verb_in(command: str) -> str | None:

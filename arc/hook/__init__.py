@@ -1,0 +1,88 @@
+"""`arc hook CLIENT`: a client's event comes in on standard input, and Arc's answer goes out.
+
+It runs before every edit, so only a gate or a typed command may import anything heavy.
+"""
+
+import json
+import os
+import sys
+from typing import Any
+
+from arc.adapters.store import Store
+from arc.core import limits, people
+from arc.core.errors import ArcError
+from arc.engine import guard
+from arc.hook import payloads, replies
+
+Payload = dict[str, Any]
+
+
+def main(argv: list[str]) -> int:
+    if len(argv) != 1 or argv[0] not in payloads.EVENTS or sys.stdin.isatty():
+        print(
+            f"Usage: arc hook {'|'.join(payloads.EVENTS)}\nA client runs this: see `arc install`.",
+            file=sys.stderr,
+        )
+        return 2
+    if reply := _answer(argv[0]):
+        print(json.dumps(reply))
+    return 0
+
+
+def _answer(client: str) -> replies.Reply | None:
+    try:
+        payload = _read_payload()
+        jobs = payloads.EVENTS[client].get(payload["hook_event_name"], ())
+        cwd = os.path.abspath(payload.get("cwd") or ".")
+        if "judge" in jobs:
+            reason = _judge(client, payload, cwd)
+            return replies.deny(client, reason) if reason else None
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        # Most clients let an edit through when its hook crashes. So refuse, but only where Arc is at work.
+        if not guard.session_note(os.getcwd(), client):
+            return None
+        reason = f"Arc denies a call that it cannot read: {error}. If that goes on, `arc doctor` may say why."
+        return replies.deny(client, reason)
+    return _converse(client, jobs, payload, cwd)
+
+
+def _read_payload() -> Any:
+    content = sys.stdin.buffer.read(limits.HOOK_PAYLOAD_BYTES + 1)
+    if len(content) > limits.HOOK_PAYLOAD_BYTES:
+        raise ValueError(f"it is larger than {limits.HOOK_PAYLOAD_BYTES // 2**20} MB")
+    return json.loads(content)
+
+
+def _judge(client: str, payload: Payload, cwd: str) -> str | None:
+    # Some clients ignore matchers, and send every tool.
+    tool, arguments = payload["tool_name"], payload.get("tool_input")
+    if tool in payloads.EDIT_TOOLS[client]:
+        return next(filter(None, map(guard.judge_write, payloads.written_paths(arguments, cwd))), None)
+    if tool in payloads.SHELL_TOOLS[client] and isinstance(arguments, dict):
+        return guard.judge_command(str(arguments.get("command")), cwd)
+    return None
+
+
+def _converse(client: str, jobs: tuple[str, ...], payload: Payload, cwd: str) -> replies.Reply | None:
+    event, store = payload["hook_event_name"], Store.find(cwd)
+    if not store.exists:  # Claude Code's cwd follows the model's `cd`; Gemini sets this variable too
+        store = Store.find(os.environ.get("CLAUDE_PROJECT_DIR") or cwd)
+    command = payloads.typed_command(payload) if "typed" in jobs else None
+    waiting = guard.waiting(store.root) if "gate" in jobs else []
+    if not command and not waiting:
+        note = guard.session_note(store.root, client) if "note" in jobs else None
+        return replies.tell(client, event, note) if note else None
+    if not people.attends(client, os.environ):
+        return (
+            replies.stop(client, "Only a person decides, in their own session. Ask them.")
+            if command
+            else None
+        )
+
+    from arc.hook.chat import Chat
+
+    chat = Chat(store, client, event, str(payload.get("session_id")))
+    try:
+        return chat.obey(*command) if command else chat.show_gate(waiting)
+    except ArcError as error:
+        return replies.stop(client, str(error))

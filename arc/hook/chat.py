@@ -1,0 +1,88 @@
+"""Deciding in the chat. A typed command carries no digest, so Arc shows the gate and remembers what it showed."""
+
+from contextlib import suppress
+
+from arc.adapters.store import LOCAL, Store, dump
+from arc.core import limits
+from arc.core.errors import ArcError
+from arc.engine import decisions
+from arc.engine.gate import Gate
+from arc.engine.summary import summary_text
+from arc.hook import replies
+
+_SHOWN = f"{LOCAL}/shown.json"
+_MOST_CHARACTERS = 9_000  # Claude Code cuts a hook's message at 10,000
+_SHORTEST_ID = 4  # of one that starts a reason, so that "a" or "add" is never taken for it
+
+
+class Chat:
+    def __init__(self, store: Store, client: str, event: str, session: str) -> None:
+        self._store, self._client, self._event, self._session = store, client, event, session
+
+    def show_gate(self, waiting: list[str]) -> replies.Reply | None:
+        """At the end of a turn: the first gate that this session has not seen."""
+        for task_id in waiting:
+            with suppress(ArcError):  # the code may have changed since it was submitted
+                gate = decisions.at_gate(self._store, task_id)
+                if not self._was_shown(gate):
+                    name = f" {task_id}" if waiting[1:] else ""
+                    ways = f"Type /arc:approve{name}, or /arc:reject{name} WHY."
+                    return replies.show(self._client, self._present(gate, ways))
+        return None
+
+    def obey(self, verb: str, words: str) -> replies.Reply:
+        return {"approve": self._approve, "reject": self._reject, "drop": self._drop, "pause": self._pause}[
+            verb
+        ](words)
+
+    def _approve(self, name: str) -> replies.Reply:
+        gate = decisions.at_gate(self._store, name or None)
+        if not self._was_shown(gate):
+            ways = "Nothing is approved yet. To approve this, type the command again."
+            return replies.stop(self._client, self._present(gate, ways))
+        task = decisions.approve(
+            self._store, gate.task.id, channel="typed", digest=gate.digest, client=self._client
+        )
+        return self._done(
+            f"approved {gate.phase['name']} of task {task['id']}", f"Carry on: {task['next']['text']}"
+        )
+
+    def _reject(self, words: str) -> replies.Reply:
+        first, _, rest = words.partition(" ")
+        is_id = len(first) >= _SHORTEST_ID and any(id.startswith(first) for id in self._store.task_ids())
+        name, reason = (first, rest) if is_id else (None, words)
+        task = decisions.reject(self._store, name, reason, channel="typed", client=self._client)
+        return self._done(
+            f"sent task {task['id']} back", f"Their reason: {reason}\nAnswer it, then `submit` again."
+        )
+
+    def _drop(self, name: str) -> replies.Reply:
+        task = decisions.drop(self._store, name or None, channel="typed", client=self._client)
+        return self._done(f"dropped task {task['id']}", "Stop work on it, and leave its changes as they are.")
+
+    def _pause(self, _: str) -> replies.Reply:
+        decisions.pause(self._store)
+        return self._done("paused Arc", "No gate applies now. `resume` a task only if they ask.")
+
+    def _done(self, deed: str, then: str) -> replies.Reply:
+        told = replies.tell(self._client, self._event, f"Arc: the person {deed}. {then}")
+        return told | replies.show(self._client, f"You {deed}.")
+
+    def _present(self, gate: Gate, ways: str) -> str:
+        text, task_id = summary_text(self._store, gate), gate.task.id
+        if len(text) > _MOST_CHARACTERS:
+            return f"Task {task_id} has too much at its gate to show here. In a terminal, run: arc approve {task_id}"
+        shown = [*self._shown()[-limits.TAKEN_TASKS :], self._mark(gate)]
+        self._store.save(_SHOWN, dump({"shown": shown}), durable=False)
+        return f"{text}\n\n{ways}"
+
+    def _was_shown(self, gate: Gate) -> bool:
+        return self._mark(gate) in self._shown()
+
+    def _shown(self) -> list[str]:
+        shown = self._store.read_own(_SHOWN).get("shown")
+        return shown if isinstance(shown, list) else []
+
+    def _mark(self, gate: Gate) -> str:
+        # With the history's length, so that what is sent back and submitted unchanged is shown again.
+        return f"{self._session} {gate.digest} {len(gate.task.state['history'])}"

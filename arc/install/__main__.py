@@ -1,0 +1,11 @@
+"""`python -m arc.install` rewrites the generated files of a checkout."""
+
+from pathlib import Path
+
+from arc.adapters import bundle
+from arc.install.manifests import LAYOUTS, generate
+
+for name, text in generate(LAYOUTS, python=None).items():
+    path = Path(bundle.ROOT, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,76 @@
+"""A plugin folder that runs this installation of Arc. It remembers its files, and touches no others."""
+
+import json
+import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from arc.adapters import bundle
+from arc.core.errors import ArcError
+from arc.install.languages import SKILL_DESCRIPTIONS
+from arc.install.manifests import LAUNCHER, generate
+
+RECEIPT = ".arc-installed"  # the language, then each file on a line of its own
+
+
+def default_folder(client: str) -> Path:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    return (data / "arc-workflow" / client).resolve()
+
+
+def contents(client: str | None, language: str) -> dict[str, bytes]:
+    root = Path(bundle.ROOT)
+    sources = [path for part in ("skills", "agents") for path in (root / part).rglob("*") if path.is_file()]
+    files = {path.relative_to(root).as_posix(): path.read_bytes() for path in sources}
+    for skill, description in SKILL_DESCRIPTIONS[language].items():
+        name = f"skills/{skill}/SKILL.md"
+        line = f"description: {json.dumps(description, ensure_ascii=False)}".encode()
+        files[name] = re.sub(rb"(?m)^description:[^\r\n]*", line, files[name], count=1)
+    generated = generate([client] if client else [], Path(sys.executable).as_posix())
+    return files | {name: text.encode() for name, text in generated.items()}
+
+
+def installed_files(folder: Path) -> list[str]:
+    receipt = folder / RECEIPT
+    names = receipt.read_text("utf-8").splitlines()[1:] if receipt.is_file() else []
+    return [name for name in names if folder.resolve() in (folder / name).resolve().parents]
+
+
+def installed_language(folder: Path) -> str:
+    """So that an upgrade keeps it."""
+    receipt = folder / RECEIPT
+    language = receipt.read_text("utf-8").partition("\n")[0] if receipt.is_file() else ""
+    return language if language in SKILL_DESCRIPTIONS else "en"
+
+
+def refuse_to_overwrite(folder: Path, files: dict[str, bytes]) -> None:
+    ours = installed_files(folder)
+    if foreign := [name for name in sorted(files) if name not in ours and os.path.lexists(folder / name)]:
+        raise ArcError(
+            "folder_in_use",
+            f"{folder / foreign[0]} exists, and `arc install` did not write it.",
+            "Move it away, or install into a folder of Arc's own with --to.",
+        )
+
+
+def write(folder: Path, files: dict[str, bytes], language: str) -> None:
+    remove(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    # The receipt goes first, so that an install that is cut short can be repeated or undone.
+    (folder / RECEIPT).write_text(
+        "".join(f"{name}\n" for name in [language, *sorted(files)]), encoding="utf-8"
+    )
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    (folder / LAUNCHER).chmod(0o755)
+
+
+def remove(folder: Path) -> None:
+    for name in [*installed_files(folder), RECEIPT]:
+        (folder / name).unlink(missing_ok=True)
+        for parent in Path(name).parents:
+            with suppress(OSError):  # a folder that still holds something stays
+                (folder / parent).rmdir()

@@ -1,0 +1,103 @@
+"""Trials on the real parts: start the server, fire the hook, ask Codex. One that fails raises ProbeFailed."""
+
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import anyio
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+
+from arc import __version__
+from arc.api import Project
+from arc.hook.payloads import EDIT_TOOLS, before_tool
+from arc.install.clients import PLUGIN, executable
+
+PATIENCE_SECONDS = 60  # a first start from a clone installs the dependencies
+
+
+class ProbeFailed(Exception):
+    pass
+
+
+def list_tools(command: list[str], folder: Path) -> dict[str, tuple[int, str]]:
+    """The size in bytes, and the description, of each tool that the server offers after a real handshake."""
+    program = str(folder / command[0]) if command[0].startswith("./") else command[0]
+    server = StdioServerParameters(command=program, args=command[1:], cwd=folder, env=dict(os.environ))
+
+    async def ask() -> dict[str, tuple[int, str]]:
+        with anyio.fail_after(PATIENCE_SECONDS):
+            async with Client(stdio_client(server, errlog=complaints)) as client:
+                tools = (await client.list_tools()).tools
+        sizes = [len(tool.model_dump_json(by_alias=True, exclude_none=True).encode()) for tool in tools]
+        return {tool.name: (size, tool.description or "") for tool, size in zip(tools, sizes, strict=True)}
+
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as complaints:
+        try:
+            return anyio.run(ask)
+        except Exception as error:  # the SDK raises many kinds, and groups of them
+            complaints.seek(0)
+            cause = _last_line(complaints.read()) or (str(error) if isinstance(error, OSError) else "")
+            raise ProbeFailed(f"The server does not answer a handshake. {cause}") from error
+
+
+def deny_trial_edit(command: str, client: str) -> None:
+    """Starts a task in a scratch project, and has the hook judge an edit that nobody approved."""
+    with tempfile.TemporaryDirectory() as project:
+        Path(project, ".arc").mkdir()  # or the task could land in a project above the temporary folder
+        Project(project).new("Trial")
+        payload = {
+            "hook_event_name": before_tool(client),
+            "cwd": project,
+            "tool_name": EDIT_TOOLS[client][0],
+            "tool_input": {"file_path": "trial.py"},
+        }
+        try:
+            done = subprocess.run(
+                command,
+                shell=True,
+                cwd=project,
+                input=json.dumps(payload),
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=PATIENCE_SECONDS,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise ProbeFailed("The hook does not answer.") from error
+    if done.returncode or '"deny"' not in done.stdout or "trial.py" not in done.stdout:
+        raise ProbeFailed(f"The hook does not deny a trial edit. {_last_line(done.stderr)}")
+
+
+def codex_hooks() -> list[dict[str, Any]]:
+    """Arc's hooks as Codex sees them. Only its app server tells whether they are trusted."""
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "arc", "version": __version__}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [os.getcwd()]}},
+    ]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [executable("codex"), "app-server"], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+    ) as server:
+        assert server.stdin
+        assert server.stdout
+        deadline = threading.Timer(PATIENCE_SECONDS, server.terminate)
+        deadline.start()
+        try:
+            server.stdin.write("".join(json.dumps(message) + "\n" for message in messages).encode())
+            server.stdin.flush()
+            answer = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == 2)
+            return [hook for hook in answer["result"]["data"][0]["hooks"] if hook["pluginId"] == PLUGIN]
+        except (OSError, ValueError, LookupError, StopIteration) as error:
+            raise ProbeFailed("Codex does not say whether it trusts the hooks.") from error
+        finally:
+            deadline.cancel()
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
