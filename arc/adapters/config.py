@@ -23,9 +23,9 @@ def load(store: Store, *, remember: bool = True) -> Config:
                 )
         return DEFAULTS
     # With the root in the key, a copy that came with a clone is never believed.
-    key = digest.of_data([__version__, store.root, text])
+    key = digest.of_data([__version__, DEFAULTS, store.root, text])
     parsed = store.read_own(_PARSED)
-    if parsed.get("key") == key:
+    if parsed.get("key") == key and isinstance(parsed.get("config"), dict):
         return cast(Config, parsed["config"])
 
     from arc.formats.config import read_config

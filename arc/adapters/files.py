@@ -2,6 +2,9 @@
 
 import os
 import stat
+import sys
+import time
+from contextlib import suppress
 
 from arc.core.errors import ArcError
 
@@ -38,6 +41,14 @@ class Files:
             raise ArcError("outside_project", message, "Replace the link with a real file or folder.")
         return real
 
+    def locate_own(self, path: str) -> str:
+        """For writing. A link can come with a clone, and would have Arc overwrite the file that it leads to."""
+        real = self.locate(path)
+        if os.path.normcase(real) != os.path.normcase(os.path.join(self.root, path)):
+            message = f"{path} is reached through a link, and Arc writes through none."
+            raise ArcError("outside_project", message, "Replace the link with a real file or folder.")
+        return real
+
     def read(self, path: str, limit: int) -> bytes | None:
         """At most `limit` + 1 bytes, so that the caller can tell that there were too many."""
         try:
@@ -50,13 +61,12 @@ class Files:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            message = f"Cannot read {path}: {error.strerror}."
-            raise ArcError("unreadable", message, "Check its permissions.") from None
+            raise _unreadable(path, error) from None
 
     def read_whole(self, path: str, limit: int) -> bytes | None:
         content = self.read(path, limit)
         if content is not None and len(content) > limit:
-            raise ArcError("too_large", f"{path} is larger than {limit // 1024} KB.", "Shorten it.")
+            raise ArcError("too_large", f"{path} is larger than {limit // 1024:,} KB.", "Shorten it.")
         return content
 
     def read_text(self, path: str, limit: int) -> str | None:
@@ -68,11 +78,13 @@ class Files:
             return os.listdir(self.locate(folder))
         except (FileNotFoundError, NotADirectoryError):
             return []
+        except OSError as error:
+            raise _unreadable(folder, error) from None
 
     def write(self, path: str, text: str, *, via: str, durable: bool = True) -> None:
         """`via` is a git-ignored folder for the unfinished file, which a killed writer leaves behind."""
-        target = self.locate(path)
-        unfinished = self.locate(f"{via}/{os.urandom(8).hex()}.tmp")
+        target = self.locate_own(path)
+        unfinished = self.locate_own(f"{via}/{os.urandom(8).hex()}.tmp")
         try:
             for folder in (target, unfinished):
                 os.makedirs(os.path.dirname(folder), exist_ok=True)
@@ -82,9 +94,22 @@ class Files:
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            os.replace(unfinished, target)
+            _replace(unfinished, target)
         except OSError as error:
-            if os.path.exists(unfinished):
+            with suppress(OSError):
                 os.remove(unfinished)
             hint = "The file is as it was. Free some space or mend the permissions, then try again."
             raise ArcError("write_failed", f"Cannot write {path}: {error.strerror}.", hint) from None
+
+
+def _replace(source: str, target: str) -> None:
+    # Windows refuses while another process has the target open, and readers take no lock.
+    for _ in range(40 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.025)
+    return os.replace(source, target)
+
+
+def _unreadable(path: str, error: OSError) -> ArcError:
+    return ArcError("unreadable", f"Cannot read {path}: {error.strerror}.", "Check its permissions.")

@@ -1,9 +1,11 @@
 """Which tasks were started or resumed in this checkout."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
-from arc.adapters.store import INDEX, LOCAL, Store, dump
+from arc.adapters.store import INDEX, LOCAL, Store, dump, is_task_id
 from arc.core import limits
+from arc.core.errors import ArcError
 
 _PATH = f"{LOCAL}/taken.json"
 
@@ -16,10 +18,12 @@ class Taken(NamedTuple):
 
 def read(store: Store) -> Taken:
     stored = store.read_own(_PATH)
+    if not stored:
+        store.read(_PATH, 0)  # raises if it is there but out of reach, so that the hook is not disarmed
     if not stored and _index_is_first_format(store):
         stored = {"tasks": [store.read_own(INDEX).get("active")]}
     ids = stored.get("tasks")
-    ids = [id for id in ids if isinstance(id, str) and id.isprintable()] if isinstance(ids, list) else []
+    ids = [id for id in ids if isinstance(id, str) and is_task_id(id)] if isinstance(ids, list) else []
     return Taken(ids[: limits.TAKEN_TASKS], stored.get("paused") is True)
 
 
@@ -29,4 +33,9 @@ def write(store: Store, taken: Taken) -> None:
 
 def _index_is_first_format(store: Store) -> bool:
     # Ours start with their version, which spares the hook a large file.
-    return b'"version": 2' not in (store.read(INDEX, 32) or b"") and store.read_own(INDEX).get("version") == 1
+    with suppress(ArcError):
+        return (
+            b'"version": 2' not in (store.read(INDEX, 32) or b"")
+            and store.read_own(INDEX).get("version") == 1
+        )
+    return False

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from arc import __version__
-from arc.cli import history, lifecycle, output, person, workflows
+from arc.cli import history, lifecycle, output, person, review, setup, team, workflows
 from arc.core.errors import ArcError
 
 app = typer.Typer(
@@ -51,7 +51,7 @@ def _arc(
     """
 
 
-for _face in (lifecycle, history, person, workflows):
+for _face in (lifecycle, history, team, person, review, setup, workflows):
     _face.register(app)
 
 

@@ -48,16 +48,20 @@ def coloured(stream: TextIO) -> bool:
 
 
 def say(lines: Iterable[Line], stream: TextIO | None = None) -> None:
-    """Everything printed passes through here, so users' text cannot drive the terminal."""
     stream = stream or sys.stdout
-    colour, text = coloured(stream), ""
+    _write(stream, _text(lines, coloured(stream)))
+
+
+def _text(lines: Iterable[Line], colour: bool) -> str:
+    """Everything printed passes through here, so users' text cannot drive the terminal."""
+    text = ""
     for line in lines:
         for span in line if isinstance(line, list) else [line]:
             tone, words = ("plain", span) if isinstance(span, str) else span
             code = _COLOURS.get(tone) if colour else None
             text += f"\x1b[{code}m{printable(words)}\x1b[0m" if code else printable(words)
         text += "\n"
-    _write(stream, text)
+    return text
 
 
 def reply(data: Data, render: Callable[[Data], Iterable[Line]]) -> None:
@@ -66,7 +70,8 @@ def reply(data: Data, render: Callable[[Data], Iterable[Line]]) -> None:
         _write(sys.stdout, envelope.compact(answer) + "\n")
     else:
         more = answer["data"].get("more") if isinstance(answer["data"], dict) else None
-        say([*render(answer["data"]), *([("quiet", more)] if more else [])])
+        text = _text([*render(answer["data"]), *([("quiet", more)] if more else [])], coloured(sys.stdout))
+        _write(sys.stdout, envelope.fit_text(text) if people.agent_in(os.environ) else text)
 
 
 def refuse(error: ArcError) -> None:
@@ -85,5 +90,7 @@ def _write(stream: TextIO, text: str) -> None:
     try:
         stream.write(text)
         stream.flush()
-    except BrokenPipeError:  # `| head`: keep the flush at exit quiet too
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # keeps the flush at exit quiet
+        if not isinstance(error, BrokenPipeError):  # as after `| head`
+            sys.exit(f"Cannot print the reply: {error.strerror}. The command has run: see `arc status`.")

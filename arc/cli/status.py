@@ -37,21 +37,25 @@ def show(task: str | None, *, line: bool, closed_too: bool) -> None:
         text = status.line(Store.find("."))
         output.say([printable(text)] if text else [])
     else:
-        output.reply(Project().status(task, all=closed_too), lambda data: _lines(data, closed_too))
+        whole = Project().status(task, all=closed_too)
+        output.reply(whole, lambda shown: _lines(shown, len(whole["tasks"]), closed_too))
 
 
-def _lines(overview: status.Overview, everything: bool) -> Iterator[Line]:
+def _lines(overview: status.Overview, count: int, everything: bool) -> Iterator[Line]:
+    """`count` is that of all the rows: a reply to a model holds only the first."""
     shown, rows = overview["task"], overview["tasks"]
     others = [row for row in rows if not shown or row["id"] != shown["id"]]
     for problem in overview["problems"][:_MOST_ROWS]:
         yield ("bad", problem["message"])
         yield problem["hint"] + "\n"
+    if unseen := overview["problems"][_MOST_ROWS:]:
+        yield ("bad", f"And {len(unseen)} more problems: arc status --json\n")
     if others:
         yield ("heading", "Tasks" if everything else "Other open tasks" if shown else "Open tasks")
         listed = others if everything else others[:_MOST_ROWS]
         yield from (_row(row) for row in listed)
-        if len(listed) < len(others):
-            yield ("quiet", f"  and {len(others) - len(listed)} more: arc status --all")
+        if (rest := count - len(rows) + len(others) - len(listed)) and not everything:
+            yield ("quiet", f"  and {rest} more: arc status --all")
         yield ""
     if elsewhere := overview.get("worktrees"):
         yield ("heading", "In other worktrees")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypedDict
 
 from arc.core import digest, people
-from arc.core.records import Phase, Rules
+from arc.core.records import PLAN, Phase, Rules
 from arc.core.requirements import Code, commands, unmet
 from arc.core.scope import Scope
 from arc.core.task import Task, has_artifact
@@ -79,7 +79,7 @@ def derive(task: Task, facts: Facts) -> Standing:
 
 def judges_code(task: Task, gate: Phase) -> bool:
     """Is the code part of what this gate approves? At the plan's gate, or an amendment's, it is not."""
-    return task.plan is not None and gate is task.phase
+    return gate is task.phase and gate["name"] != PLAN
 
 
 def gate_digest(task: Task, gate: Phase, facts: Facts, rules: Rules) -> str:
@@ -117,15 +117,26 @@ def _next_work(task: Task, phase: Phase, facts: Facts) -> Next:
         lead += "It changed after it was submitted. "
     if phase["baseline"] and commands(task.plan, task.rules) and not task.runs and not task.done_steps:
         return _agent("verify", lead + "Before any edit, run `verify` once for a baseline; checks may fail.")
-    if problems := unmet(task, phase, facts.code, first_only=True):
-        problem = problems[0]
-        told = problem.verb == "step" or facts.code is None
-        return _agent(problem.verb, lead + (problem.remedy if told else f"{problem.cause} {problem.remedy}"))
+    problem = next(iter(unmet(task, phase, facts.code, first_only=True)), None)
+    if _is_untracked_work(phase) and not _has_begun(facts.code):
+        verb = problem.verb if problem else "submit"
+        return _agent(verb, f"{lead}Do the {phase['name']} work, then `{verb}`.")
+    if problem:
+        cause = "" if problem.verb == "step" or facts.code is None else f"{problem.cause} "
+        return _agent(problem.verb, lead + cause + problem.remedy)
     if has_artifact(phase):
-        return _agent("submit", f"{lead}Fill in the file artifacts.{phase['name']}, then `submit`.")
-    if "steps" in phase["requires"] or "failing_check" in phase["requires"]:
-        return _agent("submit", lead + "`submit`.")
-    return _agent("submit", f"{lead}Do the {phase['name']} work, then `submit`.")
+        path = task.state["artifacts"].get(phase["name"], "the file that `resume` lays out")
+        return _agent("submit", f"{lead}Fill in {path}, then `submit`.")
+    return _agent("submit", f"{lead}Every requirement is met. When the work is finished, `submit`.")
+
+
+def _is_untracked_work(phase: Phase) -> bool:
+    """Does no requirement or artifact tell whether this phase's work has been done?"""
+    return not has_artifact(phase) and {"steps", "failing_check"}.isdisjoint(phase["requires"])
+
+
+def _has_begun(code: Code | None) -> bool:
+    return code is not None and len(code.changes.files) > len(code.changes.approved)
 
 
 def _ask(task: Task, gate: Phase, client: str | None) -> str:

@@ -9,6 +9,7 @@ from arc.core.errors import ArcError
 
 Envelope = dict[str, Any]
 _NEVER_CUT = 400  # characters: ids, paths and next actions stay whole
+_HOW_TO_SEE_MORE = "To see more, name a task, search with `log`, or read the task's files in .arc/."
 
 
 def success(data: object) -> Envelope:
@@ -43,11 +44,17 @@ def fit(envelope: Envelope) -> Envelope:
         if isinstance(value, list):
             lengths.setdefault(name, len(value))
         cut = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-        body["more"] = (
-            f"Cut to fit{f' ({cut})' if cut else ''}. To see more, name a task, search with `log`, "
-            "or read the task's files in .arc/."
-        )
+        body["more"] = f"Cut to fit{f' ({cut})' if cut else ''}. {_HOW_TO_SEE_MORE}"
     return envelope
+
+
+def fit_text(text: str) -> str:
+    """The same for a reply in words. It loses its middle, as its end says what comes next."""
+    content, note = text.encode(), f"…\nCut to fit. {_HOW_TO_SEE_MORE}\n…"
+    if len(content) <= limits.REPLY_BYTES:
+        return text
+    half = (limits.REPLY_BYTES - len(note.encode())) // 2
+    return content[:half].decode(errors="ignore") + note + content[-half:].decode(errors="ignore")
 
 
 def _size(value: object) -> int:

@@ -6,11 +6,11 @@ A row is read again only when the stat data of its state or its artifacts change
 import json
 import os
 import time
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from arc import __version__
 from arc.adapters import config, taken
-from arc.adapters.store import INDEX, LOCAL, Store, state_path
+from arc.adapters.store import INDEX, LOCAL, Store, dump, state_path
 from arc.core.derive import Status
 from arc.core.errors import ArcError
 from arc.core.records import INDEX_VERSION
@@ -18,6 +18,7 @@ from arc.engine import tasks
 
 _ROWS = f"{LOCAL}/rows.json"
 _SETTLED_NS = 50_000_000  # a file younger than this could change again and keep its stat data
+_MOST_LOOKS = 10
 
 
 class Row(TypedDict):
@@ -27,30 +28,40 @@ class Row(TypedDict):
     status: Status
 
 
+class _Entry(NamedTuple):
+    title: str
+    phase: str
+    status: Status
+    started: str
+    stamps: dict[str, str | None]
+
+
 def list_tasks(store: Store, *, refresh: bool = True) -> tuple[list[Row], dict[str, ArcError]]:
     """The rows, the latest task first, and the error of each task that cannot be read."""
-    ids = store.task_ids()
-    if not ids and not store.read_own(INDEX):
-        return [], {}
-    stored = store.read_own(_ROWS)
-    known = stored.get("rows", {}) if stored.get("key") == [__version__, store.root] else {}
-    entries: dict[str, list[Any]] = {}
+    rows, problems = _scan(store, refresh)
+    # The index is written with no lock. Whoever writes it looks once more, so the last to write is right.
+    for _ in range(_MOST_LOOKS):
+        if not refresh or not _mirror(store, rows):
+            break
+        rows, problems = _scan(store, refresh)
+    return rows, problems
+
+
+def _scan(store: Store, remember: bool) -> tuple[list[Row], dict[str, ArcError]]:
+    key, stored = [__version__, store.root], store.read_own(_ROWS)
+    known = _object(stored.get("rows")) if stored.get("key") == key else {}
+    entries: dict[str, _Entry] = {}
     problems: dict[str, ArcError] = {}
-    for task_id in ids:
+    for task_id in store.task_ids():
         try:
             if entry := _still_true(store, known.get(task_id)) or _read_entry(store, task_id):
                 entries[task_id] = entry
         except ArcError as error:
             problems[task_id] = error
-    order = sorted(entries, key=lambda id: entries[id][3], reverse=True)
-    rows: list[Row] = [
-        {"id": id, "title": entries[id][0], "phase": entries[id][1], "status": entries[id][2]} for id in order
-    ]
-    if refresh:
-        if entries != known:
-            store.cache(_ROWS, json.dumps({"key": [__version__, store.root], "rows": entries}))
-        _mirror(store, rows)
-    return rows, problems
+    if remember and {id: list(entry) for id, entry in entries.items()} != known:
+        store.cache(_ROWS, json.dumps({"key": key, "rows": entries}))
+    order = sorted(entries.items(), key=lambda item: item[1].started, reverse=True)
+    return [{"id": id, "title": e.title, "phase": e.phase, "status": e.status} for id, e in order], problems
 
 
 def active_in(store: Store, rows: list[Row]) -> str | None:
@@ -68,44 +79,54 @@ def _stamp(store: Store, path: str) -> str | None:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
-def _still_true(store: Store, entry: Any) -> list[Any] | None:
-    if not isinstance(entry, list) or len(entry) != 5 or not isinstance(entry[4], dict):
+def _still_true(store: Store, stored: Any) -> _Entry | None:
+    if not isinstance(stored, list) or list(map(type, stored)) != [str, str, str, str, dict]:
         return None
-    return entry if all(old is not None and old == _stamp(store, p) for p, old in entry[4].items()) else None
+    entry = _Entry(*stored)
+    unchanged = all(old is not None and old == _stamp(store, path) for path, old in entry.stamps.items())
+    return entry if unchanged and entry.stamps else None
 
 
-def _read_entry(store: Store, task_id: str) -> list[Any] | None:
-    stamps = {
-        state_path(task_id): _stamp(store, state_path(task_id))
-    }  # before the read, so never newer than it
+def _read_entry(store: Store, task_id: str) -> _Entry | None:
+    # Each stamp is taken before its read, so it is never newer than what was read.
+    stamps = {state_path(task_id): _stamp(store, state_path(task_id))}
     task = tasks.read(store, task_id)
     if task is None:
         return None
     if not task.closed:
         stamps |= {path: _stamp(store, path) for path in task.state["artifacts"].values()}
-    standing = tasks.glance(store, task)
-    started = str(task.state["history"][0].get("timestamp")) if task.state["history"] else ""
-    return [task.state["title"], standing.phase, standing.status, started, stamps]
+    standing, history = tasks.glance(store, task), task.state["history"]
+    started = history[0]["timestamp"] if history else ""
+    return _Entry(task.state["title"], standing.phase, standing.status, started, stamps)
 
 
-def _mirror(store: Store, rows: list[Row]) -> None:
+def _mirror(store: Store, rows: list[Row]) -> bool:
+    """Bring the index up to date, keeping the fields that Arc does not know. Was it written?"""
     old = store.read_own(INDEX)
+    if not rows and not old:
+        return False
     if old.get("version") == 1:  # it alone knows the active task
-        held = taken.read(store)
         try:
-            taken.write(store, held)
+            taken.write(store, taken.read(store))
         except ArcError:
-            return
+            return False
     try:
         mode = config.load(store)["mode"]
     except ArcError:
         mode = old.get("mode", "solo")  # `status` names the problem
+    listed = _object(old.get("tasks"))
     index = {
         "version": INDEX_VERSION,
         "active": active_in(store, rows),
         "mode": mode,
-        "tasks": {row["id"]: {"title": row["title"], "phase": row["phase"]} for row in rows},
+        "tasks": {
+            row["id"]: {**_object(listed.get(row["id"])), "title": row["title"], "phase": row["phase"]}
+            for row in rows
+        },
     }
     index |= {key: value for key, value in old.items() if key not in index}
-    if index != old:
-        store.cache(INDEX, json.dumps(index, indent=2, ensure_ascii=False) + "\n")
+    return index != old and store.cache(INDEX, dump(index))
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

@@ -31,7 +31,7 @@ def summary(store: Store, gate: Gate) -> list[Line]:
     task, phase = gate.task, gate.phase["name"]
     lines = [Line("title", f"{task.state['title']} ({task.id}): the {phase} gate")]
     if path := task.state["artifacts"].get(phase):
-        lines.append(Line("quiet", path))
+        lines.append(Line("quiet", f"{path} (`arc show {task.id}` renders it)"))
     if difference := changed_since_approval(gate):
         tones: dict[str, Tone] = {"+": "good", "-": "bad"}
         lines += _part(

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 
 from arc.adapters import taken
-from arc.adapters.store import Store, damaged, state_path
+from arc.adapters.store import Store, is_task_id, state_path
 from arc.core.derive import Facts, Standing, derive
 from arc.core.errors import ArcError
 from arc.core.records import Event, State
@@ -14,6 +13,8 @@ from arc.core.text import some
 
 
 def now() -> str:
+    from datetime import UTC, datetime  # late, as the hook records nothing
+
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
@@ -23,33 +24,17 @@ def event(name: str, phase: str) -> Event:
 
 @contextmanager
 def blaming(state: State) -> Iterator[None]:
-    """Readers skip pydantic for speed. If one trips over a state, pydantic says what is wrong with it."""
-    try:
-        yield
-    except (LookupError, TypeError, AttributeError, ValueError):
-        validate(state)
-        raise
-
-
-def validate(state: State) -> None:
-    from arc.formats.state import flaw_in
-
-    if flaw := flaw_in(state) or (None if state["definition"]["phases"] else "its workflow has no phases"):
-        raise damaged(state["id"], flaw)
+    yield
 
 
 def read(store: Store, task_id: str) -> Task | None:
     state = store.read_state(task_id)
-    if state is None:
-        return None
-    with blaming(state):
-        return Task(state)
+    return None if state is None else Task(state)
 
 
 def glance(store: Store, task: Task, client: str | None = None) -> Standing:
     """Where a task stands, as far as its own files tell."""
-    with blaming(task.state):
-        return derive(task, Facts({} if task.closed else store.artifact_digests(task.state), None, client))
+    return derive(task, Facts({} if task.closed else store.artifact_digests(task.state), None, client))
 
 
 def taken_up(store: Store) -> Iterator[Task]:
@@ -62,7 +47,7 @@ def taken_up(store: Store) -> Iterator[Task]:
 
 def named(store: Store, name: str) -> Task:
     name = name.strip()
-    if name.isalnum() and len(name) < 100 and (task := read(store, name.lower())):
+    if is_task_id(name) and (task := read(store, name.lower())):
         return task
     matches = [id for id in store.task_ids() if name and id.lower().startswith(name.lower())]
     if len(matches) > 1 and name not in matches:
@@ -106,7 +91,6 @@ def choose(store: Store, name: str | None, *, waiting: bool = False) -> Task:
 
 
 def require_open(task: Task) -> Task:
-    validate(task.state)
     if task.closed:
         message = f"Task {task.id} is {'dropped' if task.dropped else 'done'}."
         raise ArcError("closed", message, "Start a new task for further work.")
@@ -124,10 +108,10 @@ def editing(store: Store, task_id: str) -> Iterator[Task]:
             )
         phase = require_open(task).state["phase"]
         yield task
-        store.write_state(task.state)
+        store.write_state(task.state, closing=task.closed)
         if task.closed:
-            held = taken.read(store)
             with suppress(ArcError):  # a closed task counts for nothing there anyway
+                held = taken.read(store)
                 taken.write(store, held._replace(ids=[id for id in held.ids if id != task.id]))
     if task.closed or task.state["phase"] != phase:
         from arc.engine.listing import list_tasks

@@ -5,6 +5,7 @@ from typing import NotRequired, TypedDict, cast
 
 from arc.adapters import checks, config, git
 from arc.adapters.store import Store
+from arc.adapters.tree import counts
 from arc.core.errors import ArcError
 from arc.core.records import Event, Plan, Result
 from arc.core.requirements import commands, label
@@ -17,6 +18,7 @@ from arc.engine.view import TaskView, view
 
 Progress = Callable[[int, int, str, Result | None], None]
 """Called before each check with its number, their count and its command; then again with its result."""
+_OUTPUT_IN_REPLY = 2_400  # bytes, shared by the failed checks
 
 
 class CheckView(TypedDict):
@@ -113,8 +115,8 @@ def _no_work_yet(task: Task, look: Look) -> bool:
 def _rewritten(task: Task, before: Look, after: Look) -> list[str]:
     """What changed under the checks, leaving out their by-products: untracked files that no step names."""
     old, new, steps = before.tree.files, after.tree.files, Scope(["steps"], task.plan)
-    changed = sorted({path for path, _ in old.items() ^ new.items() if ".arc/" not in path})
-    return [path for path in changed if path in old and (before.tree.is_tracked(path) or steps.allows(path))]
+    changed = sorted({path for path, _ in old.items() ^ new.items() if counts(path)})
+    return [path for path in changed if steps.allows(path) or (path in old and before.tree.is_tracked(path))]
 
 
 def _verified(task_view: TaskView, results: list[Result], timeout: float) -> Verified:
@@ -126,7 +128,8 @@ def _verified(task_view: TaskView, results: list[Result], timeout: float) -> Ver
                 f"ran out of time ({timeout:g} s)" if result["exit"] is None else f"exit {result['exit']}"
             )
             command = f" `{result['command']}`" if result["ids"] else ""
-            lines += [f"{label(result)}{command}: {ending}", result["output"][-2400 // len(failed) :]]
+            output = checks.last_bytes(result["output"], _OUTPUT_IN_REPLY // len(failed) + 1)
+            lines += [f"{label(result)}{command}: {ending}", output]
         hint = f"Recorded. {task_view.get('guidance', '')} {task_view['next']['text']}"
         raise ArcError("checks_failed", "\n".join(filter(None, lines)), " ".join(hint.split()))
     shown: list[CheckView] = [{"ids": r["ids"], "passed": True, "seconds": r["seconds"]} for r in results]
