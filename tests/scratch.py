@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 import pexpect
+import pytest
 
-from arc import Project
+from arc import ArcError, Project
 from arc.adapters.store import Store
 from arc.engine import decisions, guard
 from arc.engine.summary import summary_text
@@ -44,6 +45,14 @@ def plan_text(files=("src/greet.py",), check=CHECK, more=""):
         f"steps:\n  - id: S1\n    text: Change the greeting\n    files: {json.dumps(list(files))}\n"
         f"    covers: [C1]\n{more}---\n{SECTIONS}"
     )
+
+
+def refused(code, call, *arguments, **options):
+    with pytest.raises(ArcError) as caught:
+        call(*arguments, **options)
+    assert caught.value.code == code, caught.value
+    assert caught.value.hint
+    return caught.value
 
 
 class Repo:

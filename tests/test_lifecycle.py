@@ -1,18 +1,8 @@
 """A task's way through its gates."""
 
-import pytest
-from scratch import REPORT, plan_text
+from scratch import REPORT, plan_text, refused
 
-from arc import ArcError
 from arc.engine import decisions
-
-
-def refused(code, call, *arguments, **options):
-    with pytest.raises(ArcError) as caught:
-        call(*arguments, **options)
-    assert caught.value.code == code, caught.value
-    assert caught.value.hint
-    return caught.value
 
 
 def where(view):
@@ -50,6 +40,7 @@ def test_a_feature_stops_at_four_gates(repo):
 
 def test_do_ends_after_one_approval(repo):
     task = repo.planned("do")
+    assert repo.view()["next"]["text"] == "Do the impl work, then `verify`."
     repo.implement(task)
     assert repo.project.submit()["status"] == "done"
 

@@ -1,0 +1,216 @@
+"""For each client: how to run it with no account, and the tool calls that its model would make."""
+
+import json
+
+from scripted_model import Call
+
+
+class Driver:
+    approve_keys = ("Down", "Down", "Enter")  # in the dialog
+
+    def __init__(self, sandbox):
+        self.box = sandbox
+        self.model = sandbox.model
+        self.configure(sandbox.model.url)
+
+    def save(self, name, content):
+        path = self.box.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+
+    def path(self, name):
+        return str(self.box.project / name)
+
+    def add_clone(self, source):
+        self.box.run(self.name, "plugin", "marketplace", "add", source)
+        self.box.run(self.name, "plugin", "add" if self.name == "codex" else "install", "arc@arc-workflow")
+
+    def load_skill(self):
+        """The calls that load the plan skill in a headless run, where its prompt does not."""
+        return []
+
+    def say(self, terminal, text, *steps):
+        """Types a prompt, and waits until the model has made its calls and the turn is over."""
+        self.model.play(*steps)
+        terminal.type(text)
+        self.finish(terminal)
+
+    def finish(self, terminal):
+        terminal.wait_for(self.model.last_words)
+
+
+class Claude(Driver):
+    name = "claude"
+    plan_command = "/arc:plan"
+    settings = ".claude/settings.json"
+    plugin_folder = ".claude/plugins/cache/*/arc/*"
+    approve_keys = ("Right", "Down", "Down", "Space", "Enter", "Enter")
+    _ALLOWED = ("--permission-mode", "default", "--allowedTools", "Write,Bash,mcp__plugin_arc_arc")
+
+    def configure(self, url):
+        self.box.env |= {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "made-up",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "MCP_CONNECTION_NONBLOCKING": "0",
+        }
+        first_run = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["made-up"]},
+            "projects": {str(self.box.project): {"hasTrustDialogAccepted": True}},
+        }
+        self.save(".claude.json", first_run)
+        self.save(self.settings, {"env": {"KEEP": "mine"}})
+
+    def headless(self, prompt):
+        return self.box.run("claude", "-p", prompt, *self._ALLOWED)
+
+    def interactive(self):
+        terminal = self.box.terminal("claude", *self._ALLOWED)
+        terminal.wait_for("for shortcuts")
+        return terminal
+
+    def write(self, name, text):
+        return Call("Write", {"file_path": self.path(name), "content": text})
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+    def arc(self, verb, **arguments):
+        return Call(f"mcp__plugin_arc_arc__{verb}", {"project": self.path("."), **arguments})
+
+
+class Codex(Driver):
+    name = "codex"
+    plan_command = "$arc:plan"
+    settings = ".codex/config.toml"
+    plugin_folder = ".codex/plugins/cache/*/arc/*"
+
+    def configure(self, url):
+        self.box.env["SCRIPTED_KEY"] = "made-up"
+        self.save(
+            self.settings,
+            f"""# KEEP: mine
+model = "gpt-5.5"
+model_provider = "scripted"
+check_for_update_on_startup = false
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "SCRIPTED_KEY"
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
+[projects."{self.box.project}"]
+trust_level = "trusted"
+""",
+        )
+
+    def headless(self, prompt):
+        return self.box.run(
+            "codex", "exec", "-s", "danger-full-access", "--dangerously-bypass-hook-trust", prompt
+        )
+
+    def interactive(self):
+        terminal = self.box.terminal("codex", "-s", "danger-full-access", "-a", "on-request")
+        terminal.wait_for("Trust all and continue")
+        terminal.press("2", "Enter")
+        terminal.wait_for("GPT-5.5")
+        return terminal
+
+    def write(self, name, text):
+        lines = "".join(f"+{line}\n" for line in text.splitlines())
+        return Call("apply_patch", f"*** Begin Patch\n*** Add File: {name}\n{lines}*** End Patch")
+
+    def shell(self, command):
+        return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+
+    def arc(self, verb, **arguments):
+        return Call(verb, {"project": self.path("."), **arguments}, "mcp__arc")
+
+
+class Copilot(Driver):
+    name = "copilot"
+    plan_command = "/arc:plan"
+    settings = ".copilot/settings.json"
+    plugin_folder = ".copilot/installed-plugins/*/arc"
+
+    def configure(self, url):
+        self.box.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "made-up",
+            "COPILOT_MODEL": "scripted",
+        }
+        self.save(self.settings, {"KEEP": "mine"})
+
+    def headless(self, prompt):
+        return self.box.run("copilot", "--allow-all", "-p", prompt)
+
+    def interactive(self):
+        terminal = self.box.terminal("copilot", "--allow-all-tools", "--allow-all-paths")
+        terminal.wait_for("Do you trust the files in this folder?")
+        terminal.press("Enter")
+        terminal.wait_for("server connected")
+        return terminal
+
+    def load_skill(self):
+        return [Call("skill", {"skill": "plan"})]
+
+    def write(self, name, text):
+        return Call("create", {"path": self.path(name), "file_text": text})
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def arc(self, verb, **arguments):
+        return Call(f"arc-{verb}", {"project": self.path("."), **arguments})
+
+
+class Gemini(Driver):
+    name = "gemini"
+    plan_command = "/arc:plan"
+    settings = ".gemini/settings.json"
+    plugin_folder = ".gemini/extensions/arc"
+    _COMMAND = ("gemini", "-m", "gemini-2.5-flash", "--yolo")
+
+    def configure(self, url):
+        self.box.env |= {
+            "GOOGLE_GEMINI_BASE_URL": url,
+            "GEMINI_API_KEY": "made-up",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",  # saves a second at each start
+        }
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        self.save(self.settings, f"// KEEP: mine\n{json.dumps(settings)}")
+
+    def add_clone(self, source):
+        self.box.run("gemini", "extensions", "install", source, "--consent")
+
+    def headless(self, prompt):
+        return self.box.run(*self._COMMAND, "-p", prompt)
+
+    def interactive(self):
+        terminal = self.box.terminal(*self._COMMAND)
+        terminal.wait_for("1 MCP server")
+        self.say(terminal, "good morning")  # a prompt waits until the server is up; a /command does not
+        return terminal
+
+    def load_skill(self):
+        return [Call("activate_skill", {"name": "plan"})]
+
+    def write(self, name, text):
+        return Call("write_file", {"file_path": name, "content": text})
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
+
+    def arc(self, verb, **arguments):
+        return Call(f"mcp_arc_{verb}", {"project": self.path("."), **arguments})
+
+
+DRIVERS = {driver.name: driver for driver in (Claude, Codex, Copilot, Gemini)}

@@ -1,0 +1,28 @@
+"""Many tasks at once: copies of real ones, each under a new id with its approvals made again for that id."""
+
+import json
+
+from arc.adapters.store import dump, state_path
+from arc.core import digest
+
+
+def copy_tasks(repo, originals, count, title="Task {number}"):
+    """Add `count` tasks, taking the originals in turn. Returns their ids."""
+    sources = []
+    for task in originals:
+        artifacts = {path: repo.read(path) for path in repo.state(task)["artifacts"].values()}
+        sources.append((task, repo.read(state_path(task)), artifacts))
+
+    ids = [digest.of_text(str(number))[:8] for number in range(count)]
+    for number, new in enumerate(ids):
+        old, text, artifacts = sources[number % len(sources)]
+        state, previous = json.loads(text.replace(old, new)), None
+        state["title"] = title.format(number=number)
+        for event in state["history"]:
+            if "previous" in event:
+                event["previous"] = previous
+                previous = event["id"] = digest.of_approval(new, event)
+        repo.write(state_path(new), dump(state))
+        for path, content in artifacts.items():
+            repo.write(path.replace(old, new), content)
+    return ids
