@@ -1,0 +1,152 @@
+"""A tour of Arc: one task, from plan to done, in a scratch repository. Run it with `make tour`.
+
+The script plays the agent. At a terminal you answer the gates.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from arc.core.people import agent_in
+
+PYTHON = Path(sys.executable)
+AT_TERMINAL = sys.stdin.isatty() and sys.stdout.isatty() and not agent_in(os.environ)
+
+PLAN = f"""---
+criteria:
+  - id: C1
+    text: A blank name is greeted as "stranger"
+    check: {PYTHON.stem} -m unittest -q test_greet
+steps:
+  - id: S1
+    text: Fall back to "stranger", and test it
+    files: [greet.py, test_greet.py]
+    covers: [C1]
+---
+## Context
+The sign-up form allows an empty name, and the page then says "Hello, !".
+
+## Requirements
+Greet such people decently. Validating the form is out of scope.
+
+## Approaches
+Reject blank names, or fall back to a word. The second keeps old accounts working.
+
+## Risks
+"stranger" is English only, as is the rest of the greeting.
+"""
+CODE = 'def greet(name):\n    return f"Hello, {name}!"\n'
+TEST = """import unittest
+
+from greet import greet
+
+
+class Greeting(unittest.TestCase):
+    def test_blank(self):
+        self.assertEqual(greet(" "), "Hello, stranger!")
+"""
+REPORT = """---
+verdicts:
+  - id: C1
+    met: true
+    why: The new test passes a space and sees "stranger".
+---
+## Findings
+greet() has no other caller.
+"""
+
+
+def tell(text):
+    print(f"\n── {text}", flush=True)
+
+
+def arc(*arguments, expect=0, shown=None):
+    print(f"$ arc {shown or shlex.join(arguments)}", flush=True)
+    code = subprocess.run([PYTHON, "-m", "arc", *arguments], stderr=subprocess.STDOUT).returncode
+    if code != expect:
+        sys.exit("\nThe tour ends here. Nothing outside its scratch repository was touched.")
+
+
+def task():
+    return json.loads(subprocess.check_output([PYTHON, "-m", "arc", "status", "--json"]))["data"]["task"]
+
+
+def write(path, text):
+    Path(path).write_text(text, "utf-8")
+
+
+def gate():
+    arc("submit")
+    if AT_TERMINAL:
+        tell("Your turn: answer y to go on.")
+        arc("approve")
+    else:
+        arc("approve", "--digest", task()["digest"], shown="approve  # as a script")
+
+
+def set_up():
+    write("greet.py", CODE)
+    write("README.md", "# Greeter\n")
+    if not AT_TERMINAL:
+        print("No person at a terminal: the tour uses script approvals, in its scratch repository only.")
+        Path(".arc").mkdir()
+        write(".arc/config.yaml", "script_approvals: true\n")
+    for command in ("init -q", "config user.name Tour", "config user.email tour@example.com", "add ."):
+        subprocess.run(["git", *command.split()], check=True)
+    subprocess.run(["git", "commit", "-qm", "Start"], check=True)
+
+
+def tour():
+    tell("plan: the agent starts a task. Arc will not take the bare template.")
+    arc("new", "Blank names")
+    task_id = task()["id"]
+    arc("submit", expect=1)
+    tell("The agent writes the plan.")
+    write(task()["artifacts"]["plan"], PLAN)
+    gate()
+
+    tell("impl: Arc runs the check itself. Before the work, it fails.")
+    arc("verify", expect=1)
+    tell("The agent does the work, and leaves a file that the plan does not name.")
+    write("greet.py", CODE.replace("{name}", "{name.strip() or 'stranger'}"))
+    write("test_greet.py", TEST)
+    write("notes.txt", "Written through the shell.\n")
+    arc("step", "S1")
+    tell("It calls the work done without running the check again.")
+    arc("submit", expect=1)
+    arc("verify")
+    gate()
+
+    tell("verify: the agent reviews the change and gives its verdicts.")
+    write(task()["artifacts"]["verify"], REPORT)
+    gate()
+
+    tell("docs: writing them keeps the evidence.")
+    write("README.md", '# Greeter\n\nA blank name is greeted as "stranger".\n')
+    gate()
+
+    tell("The history, which is committed with the code.")
+    arc("log", task_id)
+    tell("That is all of Arc. To use it in your agent, see Install in the README.")
+
+
+if __name__ == "__main__":
+    # The scratch repository is the tour's own: no agent's marks, and none of your git settings, apply in it.
+    for name in [name for name in os.environ if name.startswith("GIT_") or agent_in({name: "1"})]:
+        del os.environ[name]
+    os.environ |= {
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    with tempfile.TemporaryDirectory(prefix="arc-tour-") as folder:
+        start = os.getcwd()
+        os.chdir(folder)
+        try:
+            set_up()
+            tour()
+        finally:
+            os.chdir(start)
