@@ -39,7 +39,7 @@ def _answer(client: str) -> replies.Reply | None:
             return replies.deny(client, reason) if reason else None
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         # Most clients let an edit through when its hook crashes. So refuse, but only where Arc is at work.
-        if not guard.session_note(os.getcwd(), client):
+        if not guard.session_note(_project(".").root, client):
             return None
         reason = f"Arc denies a call that it cannot read: {error}. If that goes on, `arc doctor` may say why."
         return replies.deny(client, reason)
@@ -53,31 +53,34 @@ def _read_payload() -> Any:
     return json.loads(content)
 
 
+def _project(cwd: str) -> Store:
+    """The session's project. Claude Code's cwd follows the model's `cd`; other clients set its variable too."""
+    store = Store.find(cwd)
+    return store if store.exists else Store.find(os.environ.get("CLAUDE_PROJECT_DIR") or cwd)
+
+
 def _judge(client: str, payload: Payload, cwd: str) -> str | None:
     # Some clients ignore matchers, and send every tool.
     tool, arguments = payload["tool_name"], payload.get("tool_input")
     if tool in payloads.EDIT_TOOLS[client]:
         return next(filter(None, map(guard.judge_write, payloads.written_paths(arguments, cwd))), None)
     if tool in payloads.SHELL_TOOLS[client] and isinstance(arguments, dict):
-        return guard.judge_command(str(arguments.get("command")), cwd)
+        return guard.judge_command(str(arguments.get("command")), _project(cwd).root)
     return None
 
 
 def _converse(client: str, jobs: tuple[str, ...], payload: Payload, cwd: str) -> replies.Reply | None:
-    event, store = payload["hook_event_name"], Store.find(cwd)
-    if not store.exists:  # Claude Code's cwd follows the model's `cd`; Gemini sets this variable too
-        store = Store.find(os.environ.get("CLAUDE_PROJECT_DIR") or cwd)
+    event, store = payload["hook_event_name"], _project(cwd)
     command = payloads.typed_command(payload) if "typed" in jobs else None
     waiting = guard.waiting(store.root) if "gate" in jobs else []
     if not command and not waiting:
         note = guard.session_note(store.root, client) if "note" in jobs else None
         return replies.tell(client, event, note) if note else None
     if not people.attends(client, os.environ):
-        return (
-            replies.stop(client, "Only a person decides, in their own session. Ask them.")
-            if command
-            else None
-        )
+        if not command:
+            return None
+        way = people.way_to_run(command[0], None)
+        return replies.stop(client, f"Nothing was decided: Arc cannot tell that a person typed this. {way}")
 
     from arc.hook.chat import Chat
 

@@ -45,13 +45,13 @@ def before_tool(client: str) -> str:
 
 def written_paths(tool_input: object, cwd: str) -> list[str]:
     """The absolute path of every file that an edit tool would make, change, move or delete."""
-    if isinstance(tool_input, str):
-        names = _patched(tool_input)
-    elif isinstance(tool_input, dict) and tool_input.get("command") != "view":
-        names = [tool_input[key] for key in ("file_path", "notebook_path", "path") if key in tool_input]
-        names = names or _patched(tool_input.get("command") or tool_input.get("input") or "")
-    else:
-        names = []
+    fields = tool_input if isinstance(tool_input, dict) else {"input": tool_input}
+    if fields.get("command") == "view":
+        return []
+    names = [fields[key] for key in ("file_path", "notebook_path", "path") if key in fields]
+    names = names or _patched(fields.get("command") or fields.get("input") or "")
+    if not names:  # or a client that renames a field would disarm the hook without a word
+        raise ValueError("it names no file")
     return [os.path.join(cwd, os.path.expanduser(name)) for name in names]
 
 
