@@ -8,10 +8,11 @@ from functools import cached_property
 
 from arc.adapters.git import Git, content
 from arc.core import limits, patch
+from arc.core.config import CONFIG_PATH, SIGNERS_PATH
 from arc.core.records import Change
 
 SUBMODULE = "160000"
-_SETTINGS = (".arc/config.yaml", ".arc/workflows/", ".arc/templates/")
+_SETTINGS = (CONFIG_PATH, SIGNERS_PATH, ".arc/workflows/", ".arc/templates/")
 
 
 def counts(path: str) -> bool:

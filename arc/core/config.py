@@ -3,6 +3,7 @@
 from arc.core.records import Config, Rules
 
 CONFIG_PATH = ".arc/config.yaml"
+SIGNERS_PATH = ".arc/allowed_signers"
 
 DEFAULTS: Config = {
     "mode": "solo",

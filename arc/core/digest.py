@@ -10,6 +10,7 @@ _APPROVED_FIELDS = (
     "event",
     "timestamp",
     "phase",
+    "after",
     "by",
     "channel",
     "previous",
@@ -42,6 +43,11 @@ def of_data(value: object) -> str:
 def of_approval(task_id: str, approval: Event) -> str:
     """What the next approval points back to, and what a person's key signs."""
     return of_data({"task": task_id, **{field: approval.get(field) for field in _APPROVED_FIELDS}})
+
+
+def of_event(event: Event) -> str:
+    """What the next event points back to, so that none can be changed or taken out unnoticed."""
+    return of_data(event)[:32]
 
 
 def keep(state: State, text: str) -> str:

@@ -100,6 +100,7 @@ class Event(TypedDict, total=False):
     event: Required[str]
     timestamp: Required[str]
     phase: str
+    after: str
     by: str
     channel: str
     head: str | None

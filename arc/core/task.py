@@ -38,7 +38,8 @@ class Task:
             self._replay(event)
 
     def record(self, event: Event) -> None:
-        self.state["history"].append(event)
+        self.state["history"].append(event if "after" in event else {**event, "after": self.latest})
+        event = self.state["history"][-1]
         self._replay(event)
         self.state["phase"] = self.phase["name"]
 
@@ -55,6 +56,15 @@ class Task:
     @property
     def previous(self) -> str | None:
         return self.chain[-1]["id"] if self.chain else None
+
+    @property
+    def latest(self) -> str:
+        """The digest of the latest event, or nothing."""
+        return digest.of_event(self.state["history"][-1]) if self.state["history"] else ""
+
+    @property
+    def author(self) -> str:
+        return next((e.get("by", "") for e in self.state["history"] if e["event"] == "initialized"), "")
 
     @property
     def plan(self) -> Plan | None:

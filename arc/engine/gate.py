@@ -75,6 +75,7 @@ def approval(gate: Gate, verb: str, who: str, channel: str, waiver: str | None =
     task, phase, changes = gate.task, gate.phase["name"], gate.look.changes
     event: Event = {
         **tasks.event(f"{phase} {verb}", phase),
+        "after": task.latest,
         "by": who,
         "channel": channel,
         "previous": task.previous,

@@ -3,15 +3,15 @@
 It is derived from the state. Nothing reads it back, and no approval names it.
 """
 
-import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
 from arc.adapters.store import Store, state_path
 from arc.core import timeline, trace
+from arc.core.markup import code, plain
 from arc.core.records import Event
 from arc.core.task import Task, verb_of
-from arc.core.text import printable, slug_of
+from arc.core.text import slug_of
 from arc.engine.history import kind_of
 
 _MOST_FILES = 200
@@ -26,9 +26,9 @@ def write(store: Store, task: Task) -> None:
 
 def _lines(task: Task) -> Iterator[str]:
     state = task.state
-    links = [_link(_text(name), path) for name, path in state["artifacts"].items()]
-    yield f"# {_text(state['title'])}\n"
-    yield f"Task {_code(task.id)}, workflow {_code(state['workflow'])}, done {_time(task.chain[-1])}.\n"
+    links = [_link(plain(name), path) for name, path in state["artifacts"].items()]
+    yield f"# {plain(state['title'])}\n"
+    yield f"Task {code(task.id)}, workflow {code(state['workflow'])}, done {_time(task.chain[-1])}.\n"
     yield f"Read: {', '.join(links)}."
     for heading, items in (("Evidence", _evidence), ("Files", _files), ("Decisions", _decisions)):
         if lines := list(items(task)):
@@ -41,16 +41,16 @@ def _evidence(task: Task) -> Iterator[str]:
     checks = trace.final_checks(task)
     traces = trace.traces(task.plan, [], checks, trace.approved_verdicts(task))
     for row in traces:
-        yield f"- **{_text(row.criterion['id'])}** {_text(row.criterion['text'])}"
+        yield f"- **{plain(row.criterion['id'])}** {plain(row.criterion['text'])}"
         yield f"  - {_check(row.check)}" if row.check else "  - No check: left to judgement."
         if row.verdict:
-            yield f"  - Verdict: {'met' if row.verdict['met'] else '**NOT MET**'}. {_text(row.verdict['why'])}"
+            yield f"  - Verdict: {'met' if row.verdict['met'] else '**NOT MET**'}. {plain(row.verdict['why'])}"
     yield from (f"- {_check(check)}" for check in checks if all(check != row.check for row in traces))
 
 
 def _check(check: trace.Check) -> str:
     outcome = "passed" if check.outcome == "passed" else f"**{check.outcome.upper()}**"
-    return f"Check {outcome}: {_code(check.command)}"
+    return f"Check {outcome}: {code(check.command)}"
 
 
 def _files(task: Task) -> Iterator[str]:
@@ -58,7 +58,7 @@ def _files(task: Task) -> Iterator[str]:
     paths = sorted(task.accepted, key=lambda path: (path not in stray, path))
     for path in paths[:_MOST_FILES]:
         change = task.accepted[path]
-        name = _link(_text(path), path) if change["after"] else _text(path)
+        name = _link(plain(path), path) if change["after"] else plain(path)
         yield f"- {kind_of(change)} {name}{' (**out of scope**, accepted)' if path in stray else ''}"
     if paths[_MOST_FILES:]:
         yield f"- and {len(paths) - _MOST_FILES} more"
@@ -66,35 +66,22 @@ def _files(task: Task) -> Iterator[str]:
 
 def _decisions(task: Task) -> Iterator[str]:
     for event in task.state["history"]:
-        verb, told = verb_of(event), f"- {_time(event)}: **{_text(event['event'])}**"
+        verb, told = verb_of(event), f"- {_time(event)}: **{plain(event['event'])}**"
         if verb == "passed" and event in task.chain:
             yield f"{told}, with no gate"
         elif verb == "approved" and event not in task.chain:
             yield f"{told} (history only: not an approval in force)"
         elif verb in ("approved", "rejected", "reopened"):
             how = [event.get("channel", ""), "signed" if "signature" in event else ""]
-            channel = f" ({_text(', '.join(filter(None, how)))})" if any(how) else ""
-            yield f"{told} by {_text(event.get('by', 'someone'))}{channel}"
+            channel = f" ({plain(', '.join(filter(None, how)))})" if any(how) else ""
+            yield f"{told} by {plain(event.get('by', 'someone'))}{channel}"
             if detail := timeline.detail(event):
-                yield f"  - Note: {_text(detail)}"
+                yield f"  - Note: {plain(detail)}"
 
 
 def _time(event: Event) -> str:
     written = event["timestamp"]
-    return _text(written[:16].replace("T", " ") + " UTC" if written.endswith("+00:00") else written)
-
-
-def _text(words: str) -> str:
-    """Never put at the start of a line, where digits and dashes would mean something too."""
-    return re.sub(
-        r"[\\`*_\[\]<>|&~#$!]|:(?=[^\s\d])|(?<=www)\.", r"\\\g<0>", printable(" ".join(words.split()))
-    )
-
-
-def _code(words: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
-    padding = " " if "`" in words else ""
-    return padding.join([fence, printable(words.strip()).replace("\n", " ⏎ "), fence])
+    return plain(written[:16].replace("T", " ") + " UTC" if written.endswith("+00:00") else written)
 
 
 def _link(label: str, path: str) -> str:
