@@ -11,6 +11,7 @@ from arc.core.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.engine.history import Log
+    from arc.engine.proof import Checked
     from arc.engine.start import Briefing
     from arc.engine.status import Overview, Shown
     from arc.engine.view import TaskView
@@ -93,3 +94,12 @@ class Project:
         from arc.engine import history
 
         return history.log(self._store, task, grep, file)
+
+    def check(self, base: str | None = None) -> Checked:
+        """Was every change committed since `base` approved? If not, raise `not_approved` with each failure."""
+        from arc.engine import check, proof
+
+        checked = check.check(self._store, base)
+        if error := proof.refusal(checked):
+            raise error
+        return checked

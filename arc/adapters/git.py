@@ -58,8 +58,14 @@ class Git:
     def head(self) -> str | None:
         return self.commit("HEAD")
 
-    def file_at(self, commit: str, path: str) -> bytes | None:
-        return self.run("cat-file", "blob", f"{commit}:./{path}", check=False) or None
+    def merge_base(self, base: str, tip: str) -> str | None:
+        # CI checks out a merge onto the base with no history. Git hides its parents, but the commit names them.
+        if f"\nparent {base}\n" in self.text("cat-file", "commit", tip).partition("\n\n")[0]:
+            return base
+        return self.text("merge-base", base, tip, check=False) or None
+
+    def file_at(self, commit: str, path: str, limit: int) -> bytes | None:
+        return next(iter(self.blobs([f"{commit}:./{path}"], limit).values()), None)
 
     def blobs(self, ids: Iterable[str], limit: int) -> dict[str, bytes]:
         """The content of those that exist and are no larger than `limit`."""

@@ -33,6 +33,11 @@ class Tree:
         """Each file that differs from HEAD, staged or not."""
         return {p: c for p, c in self._status.items() if c["before"] != c["after"] and counts(p)}
 
+    @property
+    def uncommitted(self) -> list[str]:
+        """The paths that differ from HEAD, Arc's records among them."""
+        return sorted(path for path in self._status if path in self.dirty or path.startswith(".arc/"))
+
     def is_dirty(self, path: str) -> bool:
         """For any path, Arc's records too."""
         return path in self._status

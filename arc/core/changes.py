@@ -38,6 +38,12 @@ def packed(state: State, files: Mapping[str, Change]) -> dict[str, Change]:
     }
 
 
+def mode_after(change: Change, base: str | None) -> str:
+    """The file's mode once the change is made on `base`."""
+    before, after = ((content or "")[:6] for content in (change["before"], change["after"]))
+    return (base or "")[:6] if before == after else after
+
+
 def is_same(path: str, recorded: Change | None, seen: Change, lines: Lines) -> bool:
     """Is `seen` the recorded change, perhaps on a base that has moved since?"""
     if recorded is None:
@@ -46,8 +52,7 @@ def is_same(path: str, recorded: Change | None, seen: Change, lines: Lines) -> b
         return True
     if "patch" not in recorded or seen["before"] == recorded["before"] or not seen["after"]:
         return False
-    modes = [(content or "")[:6] for content in (recorded["before"], recorded["after"], seen["before"])]
-    if seen["after"][:6] != (modes[2] if modes[0] == modes[1] else modes[1]):
+    if seen["after"][:6] != mode_after(recorded, seen["before"]):
         return False
     before, after = lines(path, seen["before"]), lines(path, seen["after"])
     return before is not None and after is not None and patch.apply(recorded["patch"], before) == after

@@ -5,6 +5,7 @@ each word of a hunk is a sign (`=` context, `-` removed, `+` added) and a hash.
 """
 
 import hashlib
+import re
 from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 
@@ -38,17 +39,31 @@ def apply(patch: str, base: Sequence[str]) -> list[str] | None:
     lines = [_EDGE, *base, _EDGE]
     floor = shift = 0
     for hunk in patch.splitlines():
-        line_number, *words = hunk.split(" ")
-        changed = [i for i, word in enumerate(words) if word[0] != "="]
-        above, below = ([w[1:] for w in part] for part in (words[: changed[0]], words[changed[-1] + 1 :]))
-        removed, added = ([w[1:] for w in words if w[0] == sign] for sign in "-+")
-        at = _place(lines, above, removed, below, floor, int(line_number) + shift)
+        line_number, above, removed, added, below = _parts(hunk)
+        at = _place(lines, above, removed, below, floor, line_number + shift)
         if at is None:
             return None
         lines[at : at + len(removed)] = added
         floor = at + len(added)
-        shift = floor - int(line_number) - len(removed)
+        shift = floor - line_number - len(removed)
     return lines[1:-1]
+
+
+def is_in(patch: str, content: Sequence[str]) -> bool:
+    """Has the patch been applied to this already?"""
+    lines, hunks = [_EDGE, *content, _EDGE], map(_parts, patch.splitlines())
+    return all(
+        _place(lines, above, added, below[:1], 0, 0) is not None for _, above, _, added, below in hunks
+    )
+
+
+def _parts(hunk: str) -> tuple[int, list[str], list[str], list[str], list[str]]:
+    """The line number; then the lines above, removed, added and below."""
+    match = re.fullmatch(r"(\d{1,9})((?: =\S+)+)((?: -\S+)*)((?: \+\S+)*)((?: =\S+)*)", hunk)
+    if not match:  # not one of ours, so it fits nowhere
+        return 0, [""], [], [], []
+    above, removed, added, below = ([word[1:] for word in part.split()] for part in match.groups()[1:])
+    return int(match[1]), above, removed, added, below
 
 
 def _place(

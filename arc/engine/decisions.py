@@ -10,7 +10,7 @@ from arc.core import limits
 from arc.core.config import CONFIG_PATH
 from arc.core.errors import ArcError
 from arc.core.records import PLAN, Comment
-from arc.engine import gate, tasks
+from arc.engine import gate, signing, tasks
 from arc.engine.gate import Gate
 from arc.engine.listing import list_tasks
 from arc.engine.view import TaskView, view
@@ -50,6 +50,9 @@ def approve(
     waiver = None if waiver is None else _reason(waiver)
     seen = _as_seen(at_gate(store, name, waiving=bool(waiver)), digest)
     approval = gate.approval(seen, "approved", git.user(store.root), channel, waiver)
+    signing.sign(
+        store, seen.task, approval
+    )  # outside the lock, as the key may ask for a touch or a passphrase
     with tasks.editing(store, seen.task.id) as task:
         if task.state["history"] != seen.task.state["history"]:
             _as_seen(at_gate(store, task.id, waiving=bool(waiver)), digest)
@@ -105,7 +108,7 @@ def pause(store: Store) -> list[str]:
 def scripts_may_decide(store: Store) -> bool:
     """Only the committed config counts, and only while the work tree's agrees with it."""
     repository = Git.find(store.root)
-    committed = repository.file_at("HEAD", CONFIG_PATH) if repository else None
+    committed = repository.file_at("HEAD", CONFIG_PATH, limits.ARTIFACT_BYTES) if repository else None
     texts = [
         as_text(committed or b"", CONFIG_PATH),
         store.read_text(CONFIG_PATH, limits.ARTIFACT_BYTES) or "",
