@@ -70,9 +70,9 @@ def add_up(tallies: Sequence[Tally]) -> Stats:
     counts = sum((one.counts for one in tallies), Counter[str]())
     order: list[str] = []
     for names in dict.fromkeys(tuple(one.phases) for one in tallies):
-        for before, name in pairwise((None, *names)):  # a workflow's own phase goes where it has it
+        for i, name in enumerate(names):  # a workflow's own phase goes where it has it
             if name not in order:
-                order.insert(order.index(before) + 1 if before else 0, name)
+                order.insert(order.index(names[i - 1]) + 1 if i else 0, name)
     return {
         "open": counts["open"],
         "done": counts["done"],

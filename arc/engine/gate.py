@@ -1,5 +1,6 @@
 """Coming to a gate, and what stands at it."""
 
+import logging
 from typing import NamedTuple
 
 from arc.adapters import git
@@ -10,10 +11,13 @@ from arc.core.errors import ArcError
 from arc.core.records import PLAN, Event, Phase, Rules
 from arc.core.requirements import Unmet, present_run, unmet
 from arc.core.task import Task
-from arc.engine import artifacts, tasks
+from arc.core.text import printable
+from arc.engine import artifacts, record, tasks
 from arc.engine.artifacts import Reading
 from arc.engine.look import Look
 from arc.engine.view import TaskView, rules_for, view
+
+_log = logging.getLogger(__name__)
 
 
 class Gate(NamedTuple):
@@ -64,6 +68,8 @@ def submit(store: Store, name: str | None, client: str | None) -> TaskView:
             drafted = {**tasks.event(f"{phase} drafted", phase), "by": who, "head": gate.look.head}
             if gate.phase["gate"] or gate.look.changes.out_of_scope:
                 task.record({**drafted, **_submitted(gate)})  # type: ignore[typeddict-item]
+                if gate.reading.text is not None:  # if it is sent back, the next draft is compared with it
+                    digest.keep(task.state, gate.reading.text)
             else:
                 task.record({**drafted, "artifact": gate.reading.digest})  # type: ignore[typeddict-item]
                 enter(store, gate, approval(gate, "passed", who, "submit"))
@@ -106,6 +112,13 @@ def enter(store: Store, gate: Gate, approved: Event) -> None:
     """Record an approval, and lay out the phase that it opens."""
     gate.task.record(approved)
     artifacts.lay_out(store, gate.task)
+    if gate.task.closed:
+        # The state goes first, so that the page never tells of an approval that was not saved.
+        store.write_state(gate.task.state, closing=True)
+        try:
+            record.write(store, gate.task)
+        except ArcError as error:
+            _log.warning("The task is done, but has no record page. %s", printable(error.message))
 
 
 def _submitted(gate: Gate) -> Event:

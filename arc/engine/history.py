@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import NotRequired, TypedDict, TypeVar
+from typing import NotRequired, TypedDict, TypeVar, cast
 
 from arc.adapters.store import Store
 from arc.core import digest, limits, stats, timeline
@@ -72,7 +72,7 @@ def log(store: Store, name: str | None, grep: str | None, file: str | None) -> L
 
 def statistics(store: Store, name: str | None) -> Statistics:
     tallies, problems = _ask_each(store, name, lambda state: stats.tally(Task(state)))
-    result: Statistics = {**stats.add_up(tallies)}
+    result = cast(Statistics, stats.add_up(tallies))
     return {**result, "problems": problems} if problems else result
 
 
@@ -107,8 +107,7 @@ def _ask_each(
     for task_id in store.task_ids() if name is None else [tasks.named(store, name).id]:
         try:
             if state := store.read_state(task_id):
-                with tasks.blaming(state):
-                    answers += filter(None, [question(state)])
+                answers += filter(None, [question(state)])
         except ArcError as error:
             if name is not None:
                 raise

@@ -1,0 +1,107 @@
+"""A task's changed files, each with its difference or with the reason why it has none to show."""
+
+from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
+
+from arc.adapters.store import Store
+from arc.adapters.tree import SUBMODULE, Tree
+from arc.core import digest, limits, patch
+from arc.engine import dossier
+from arc.engine.dossier import ChangedFile
+from arc.engine.history import kind_of
+from arc.review.diff import Difference, Row
+
+MOST_FILES = 150
+MOST_ROWS = 8_000
+"""Shown at once. The other files are listed, and open when they are asked for."""
+_MODES = {"100644": "a plain file", "100755": "an executable", "120000": "a symbolic link"}
+_compared = lru_cache(maxsize=MOST_FILES)(Difference)  # while the agent works, few files change at a time
+
+
+class ShownFile:
+    def __init__(self, store: Store, tree: Tree, file: ChangedFile) -> None:
+        self._store, self._tree, self.file = store, tree, file
+        self.path, self.kind = file.path, kind_of(file.change)
+        self.key = digest.of_data([file.path, file.change["before"], file.change["after"]])[:24]
+        self.compared = self.shown = False
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        before, after = self._sides
+        if before is None or after is None or b"\0" in before or b"\0" in after:
+            return None
+        return _compared(self.path, *(side.decode(errors="surrogateescape") for side in (before, after)))
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the rows cannot show."""
+        before, after = self._sides
+        old_mode, new_mode = (
+            (side or "")[:6] for side in (self.file.change["before"], self.file.change["after"])
+        )
+        if SUBMODULE in (old_mode, new_mode):
+            return ["A submodule. Look at it with `git diff --submodule=diff`."]
+        remarks = []
+        if new_mode and new_mode != (old_mode or "100644"):
+            remarks.append(f"It is now {_MODES.get(new_mode, new_mode)}.")
+        if before is None or after is None:
+            size = limits.PATCHED_FILE_BYTES // 2**20
+            return [*remarks, f"Not shown: it is over {size} MB, or this version is not in the project."]
+        if self.difference is None:
+            return [*remarks, f"A binary file: {len(before):,} → {len(after):,} bytes."]
+        if before and after:
+            for name, mark in (("CRLF line ends", _has_crlf), ("final line break", _ends_in_newline)):
+                if mark(before) != mark(after):
+                    remarks.append(f"It now has {'its' if mark(after) else 'no'} {name}.")
+        if not remarks and not self.difference.size:
+            remarks.append("No line differs." if before or after else "It is empty.")
+        return remarks
+
+    @property
+    def redone(self) -> bool:
+        """Did the last decision see another version of it?"""
+        return self.file.earlier is not None and self.file.earlier["after"] != self.file.change["after"]
+
+    @cached_property
+    def since(self) -> tuple[set[int], int] | None:
+        """The lines that are new since that decision, and how many others went. None if that is not known."""
+        seen = dossier.lines_seen_before(self._store, self._tree, self.file) if self.redone else None
+        if seen is None or self._sides[1] is None:
+            return None
+        opcodes = SequenceMatcher(None, seen, patch.line_hashes(self._sides[1])).get_opcodes()
+        edits = [opcode for opcode in opcodes if opcode[0] != "equal"]
+        fresh = {line + 1 for *_, start, end in edits for line in range(start, end)}
+        return fresh, sum(end - start for _, start, end, _, _ in edits)
+
+    def rows(self, whole: bool) -> list[Row]:
+        fresh = self.since[0] if self.since else ()
+        return list(self.difference.rows(whole=whole, fresh=fresh)) if self.difference else []
+
+    @cached_property
+    def _sides(self) -> tuple[bytes | None, bytes | None]:
+        sides = (self.file.change["before"], self.file.change["after"])
+        before, after = (dossier.content(self._store, self._tree, self.path, side) for side in sides)
+        return before, after
+
+
+def for_the_page(store: Store, changed: list[ChangedFile]) -> list[ShownFile]:
+    """In the order of reading: out of scope, then to be reviewed, then as approved before."""
+    tree = Tree(store.root)
+    in_order = sorted(changed, key=lambda file: (not file.out_of_scope, file.approved, file.path))
+    files, room = [ShownFile(store, tree, file) for file in in_order], MOST_ROWS
+    for file in sorted(files[:MOST_FILES], key=_size):  # so that one generated file crowds out no other
+        room -= _size(file)
+        file.compared, file.shown = True, room >= 0
+    return files
+
+
+def _size(file: ShownFile) -> int:
+    return file.difference.size if file.difference else 0
+
+
+def _has_crlf(text: bytes) -> bool:
+    return b"\r\n" in text
+
+
+def _ends_in_newline(text: bytes) -> bool:
+    return text.endswith(b"\n")

@@ -1,0 +1,116 @@
+"""What the page asks for. Each route calls the engine in a worker thread, where git or a signature may block."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from arc.adapters.store import Store
+from arc.core import digest, envelope
+from arc.core.errors import ArcError
+from arc.engine import decisions, dossier
+from arc.review import pages
+
+_MOST_BYTES = 1024 * 1024
+_STATUS = {"no_such_task": 404, "no_such_file": 404, "person_only": 403, "usage": 400}
+READ_ONLY = "To decide here, run `arc review` in a terminal of your own."
+
+
+class _Comment(BaseModel):
+    place: str
+    text: str
+
+
+class _Decision(BaseModel):
+    verb: Literal["approve", "reject"]
+    digest: str
+    reason: str = ""
+    comments: list[_Comment] = []
+
+
+def application(store: Store, *, may_decide: bool) -> Starlette:
+    deciding = threading.Lock()
+
+    def frame(request: Request) -> pages.Frame:
+        return pages.Frame(request.scope["root_path"], Path(store.root).name, may_decide)
+
+    def index(request: Request) -> Response:
+        page = pages.index(store, frame(request))
+        return _unless_known(request, digest.of_text(page), lambda: page)
+
+    def task(request: Request) -> Response:
+        found = dossier.gather(store, request.path_params["task"])
+        return _unless_known(request, pages.version(found), lambda: pages.task(store, frame(request), found))
+
+    def whole_file(request: Request) -> Response:
+        found = dossier.gather(store, request.path_params["task"])
+        return HTMLResponse(pages.whole_file(store, found, request.path_params["key"]))
+
+    def carry_out(name: str, asked: _Decision) -> Response:
+        if not deciding.acquire(blocking=False):
+            hint = "If it is being signed, answer at the terminal where `arc review` runs."
+            raise ArcError("locked", "Another decision is under way.", hint)
+        try:
+            if asked.verb == "approve":
+                view = decisions.approve(store, name, channel="review", digest=asked.digest)
+            else:
+                view = decisions.reject(
+                    store,
+                    name,
+                    asked.reason,
+                    channel="review",
+                    comments=[{"place": comment.place, "text": comment.text} for comment in asked.comments],
+                    digest=asked.digest,
+                )
+        finally:
+            deciding.release()
+        return JSONResponse(envelope.success({"status": view["status"]}))
+
+    async def decide(request: Request) -> Response:
+        if not may_decide:
+            raise ArcError("person_only", "This page is read-only.", READ_ONLY)
+        return await run_in_threadpool(carry_out, request.path_params["task"], await _read(request))
+
+    def refuse(request: Request, error: Exception) -> Response:
+        assert isinstance(error, ArcError)
+        status = _STATUS.get(error.code, 409)
+        if request.method == "POST" or "key" in request.path_params:
+            return Response(envelope.compact(envelope.failure(error)), status, media_type="application/json")
+        return HTMLResponse(pages.refusal(frame(request), error), status)
+
+    routes = [
+        Route("/", index),
+        Route("/tasks/{task}", task),
+        Route("/tasks/{task}", decide, methods=["POST"]),
+        Route("/tasks/{task}/files/{key}", whole_file),
+        Mount("/static", StaticFiles(packages=[("arc.review", "static")])),
+    ]
+    return Starlette(routes=routes, exception_handlers={ArcError: refuse})
+
+
+def _unless_known(request: Request, version: str, render: Callable[[], str]) -> Response:
+    """The page asks again and again, and is told only of a change."""
+    if request.headers.get("if-none-match") == f'"{version}"':
+        return Response(status_code=304)
+    return HTMLResponse(render(), headers={"ETag": f'"{version}"'})
+
+
+async def _read(request: Request) -> _Decision:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _MOST_BYTES:
+            raise ArcError("usage", "The decision is larger than 1 MB.", "Shorten the comments.")
+    try:
+        return _Decision.model_validate_json(body)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise ArcError("usage", f"The decision cannot be read: {cause}.", "Reload the page.") from None
