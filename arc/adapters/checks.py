@@ -14,14 +14,17 @@ from arc.core.records import Result
 from arc.core.text import printable
 
 _COULD_NOT_START = 126  # as a shell would say it
+_READ_BYTES = 64 * 1024  # far more than is kept, so that the cut falls after paths have been shortened
+# Arc holds this script's input open. However Arc ends, even by SIGKILL, `read` returns and the group is killed.
+_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" 3<&-'
 
 
 def run(command: str, ids: list[str], folder: str, timeout: float) -> Result:
     started = time.monotonic()
     exit_code, output = _execute(command, folder, timeout)
     # A state is committed, so it keeps output only where someone needs it, and no path of this machine.
-    output = "" if exit_code == 0 else output.replace(folder + os.sep, "")
-    output = printable(re.sub(r"\x1b\[[0-9;]*m", "", output).replace("\r\n", "\n")).strip()
+    output = "" if exit_code == 0 else re.sub(r"\x1b\[[0-9;]*m", "", output).replace("\r\n", "\n")
+    output = printable(_without_local_paths(output, folder)).strip()
     return {
         "ids": ids,
         "command": command,
@@ -35,13 +38,23 @@ def last_bytes(text: str, size: int) -> str:
     return text.encode()[-size:].decode(errors="ignore")
 
 
+def _without_local_paths(text: str, folder: str) -> str:
+    home = os.path.expanduser("~")
+    text = text.replace(folder + os.sep, "")
+    for path, short in ((folder, "."), (os.path.realpath(home), "~"), (home, "~")):
+        if path != os.path.dirname(path):  # not the root, which is in every path
+            text = re.sub(rf"(?<![\w.]){re.escape(path)}(?!\.?[\w-])", short, text)
+    return text
+
+
 def _execute(command: str, folder: str, timeout: float) -> tuple[int | None, str]:
+    windows = sys.platform == "win32"
     try:
         process = subprocess.Popen(
-            command,
-            shell=True,
+            command if windows else ["/bin/sh", "-c", _WATCHED, "sh", command],
+            shell=windows,
             cwd=folder,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if windows else subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
@@ -65,9 +78,9 @@ def _execute(command: str, folder: str, timeout: float) -> tuple[int | None, str
 def _keep_tail(process: "subprocess.Popen[bytes]", tail: bytearray) -> None:
     assert process.stdout
     with process.stdout:
-        while chunk := process.stdout.read(65536):
+        while chunk := process.stdout.read(_READ_BYTES):
             tail += chunk
-            del tail[: -limits.CHECK_OUTPUT_BYTES]
+            del tail[:-_READ_BYTES]
 
 
 def _end_group(process: "subprocess.Popen[bytes]") -> None:
@@ -77,3 +90,5 @@ def _end_group(process: "subprocess.Popen[bytes]") -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+    if process.stdin:
+        process.stdin.close()

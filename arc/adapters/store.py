@@ -11,7 +11,7 @@ from arc.core import digest, limits
 from arc.core.errors import ArcError
 from arc.core.records import STATE_VERSION, State
 from arc.core.text import slug_of
-from arc.formats.state import flaw_in, wrong_type_in
+from arc.formats.state import flaw_in
 
 STATES = ".arc/states"
 STATE_SUFFIX = ".state.json"
@@ -109,7 +109,7 @@ class Store(Files):
     def write_state(self, state: State, *, closing: bool = False) -> None:
         """Never one that could not be read again. An open task stops short of the limit, so it can be closed."""
         path, text = state_path(state["id"]), dump(state)
-        if flaw := wrong_type_in(state):
+        if flaw := flaw_in(state):
             raise ArcError(
                 "write_failed", f"Cannot write {path}: {flaw}.", "The file is as it was. Report this."
             )

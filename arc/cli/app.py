@@ -1,7 +1,5 @@
 """Puts the commands together, and turns each refusal into output and an exit code."""
 
-import signal
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -90,8 +88,6 @@ def command() -> Any:
 
 
 def run(arguments: list[str]) -> int:
-    # As an exception, so that a running check is ended too.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         return int(command().main(arguments, prog_name="arc", standalone_mode=False) or 0)
     except ArcError as error:

@@ -52,8 +52,7 @@ def stand(store: Store, task: Task, client: str | None) -> tuple[Standing, Facts
     from arc.engine.look import Look
 
     facts = Look(store, task).facts(client)
-    with tasks.blaming(task.state):
-        return derive(task, facts), facts
+    return derive(task, facts), facts
 
 
 def view(store: Store, task: Task, client: str | None) -> TaskView:
@@ -61,23 +60,22 @@ def view(store: Store, task: Task, client: str | None) -> TaskView:
 
 
 def view_of(store: Store, task: Task, standing: Standing, facts: Facts) -> TaskView:
-    with tasks.blaming(task.state):
-        plan, done = plan_in_view(task), task.done_steps
-        result: TaskView = {
-            "id": task.id,
-            "title": task.state["title"],
-            "workflow": task.state["workflow"],
-            "phase": standing.phase,
-            "status": standing.status,
-            "artifacts": task.state["artifacts"],
-            "steps": [{"id": s["id"], "done": s["id"] in done} for s in (plan["steps"] if plan else [])],
-            "next": standing.next,
-        }
-        if standing.status == "waiting" and facts.code:
-            result["gate"] = standing.gate["name"]
-            result["digest"] = gate_digest(task, standing.gate, facts, rules_for(store, task))
-            result["out_of_scope"] = facts.code.changes.out_of_scope
-        elif standing.status == "working" and task.phase["guidance"]:
-            result["guidance"] = task.phase["guidance"]
-        result["next"] = result.pop("next")  # type: ignore[misc]  # every answer ends with it
-        return result
+    plan, done = plan_in_view(task), task.done_steps
+    result: TaskView = {
+        "id": task.id,
+        "title": task.state["title"],
+        "workflow": task.state["workflow"],
+        "phase": standing.phase,
+        "status": standing.status,
+        "artifacts": task.state["artifacts"],
+        "steps": [{"id": s["id"], "done": s["id"] in done} for s in (plan["steps"] if plan else [])],
+        "next": standing.next,
+    }
+    if standing.status == "waiting" and facts.code:
+        result["gate"] = standing.gate["name"]
+        result["digest"] = gate_digest(task, standing.gate, facts, rules_for(store, task))
+        result["out_of_scope"] = facts.code.changes.out_of_scope
+    elif standing.status == "working" and task.phase["guidance"]:
+        result["guidance"] = task.phase["guidance"]
+    result["next"] = result.pop("next")  # type: ignore[misc]  # every answer ends with it
+    return result

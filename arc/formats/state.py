@@ -13,8 +13,8 @@ _FIELDS_BY_VERB = {"done": ("steps",), "run": ("results", "fingerprints")}
 
 def flaw_in(state: Any) -> str | None:
     """What is wrong with a state, and where. Whatever has no flaw is safe for the engine to read."""
-    # pydantic costs more than the whole hook may, so a reader loads it only for a state that looks wrong.
-    if not _quick_test(State)(state) and (flaw := wrong_type_in(state)):
+    # pydantic costs more than the whole hook may, so it is loaded only for a state that looks wrong.
+    if not _quick_test(State)(state) and (flaw := _wrong_type_in(state)):
         return flaw
     if not state["definition"]["phases"]:
         return "its workflow has no phases"
@@ -25,7 +25,7 @@ def flaw_in(state: Any) -> str | None:
     return None
 
 
-def wrong_type_in(state: object) -> str | None:
+def _wrong_type_in(state: object) -> str | None:
     from pydantic import ValidationError
 
     try:
