@@ -175,6 +175,19 @@ class Repo:
         self.approve(task)
         return task
 
+    def done(self, edits, title="Small job"):
+        """A whole `do` task that writes these files; None deletes one."""
+        task = self.planned("do", title=title, files=list(edits), check=None)
+        for name, content in edits.items():
+            (self.path / name).unlink() if content is None else self.write(name, content)
+        assert self.project.submit(task)["status"] == "done"
+        return task
+
+    def edit_state(self, task, edit):
+        state = self.state(task)
+        edit(state)
+        self.write(f".arc/states/{task}.state.json", json.dumps(state, indent=2, ensure_ascii=False) + "\n")
+
     # Arc, as the installed command
 
     def run(self, *arguments, env=None, cwd=None, stdin=""):

@@ -30,7 +30,7 @@ def broken_history(task: Task) -> Iterator[Failure]:
             message = f"The history of task {task.id} was rewritten, at or before `{event['event']}`."
             yield Failure("history_rewritten", message, "Restore its state from a commit that has it whole.")
             return
-        known = (known - {""}) | {digest.of_event(event)}
+        known.add(digest.of_event(event))
 
 
 def lost_events(task: Task, earlier: Sequence[Event], commit: str) -> Iterator[Failure]:
