@@ -7,7 +7,7 @@ from arc.adapters import taken
 from arc.adapters.store import Store, is_task_id, state_path
 from arc.core.derive import Facts, Standing, derive
 from arc.core.errors import ArcError
-from arc.core.records import Event, State
+from arc.core.records import Event
 from arc.core.task import Task
 from arc.core.text import some
 
@@ -20,11 +20,6 @@ def now() -> str:
 
 def event(name: str, phase: str) -> Event:
     return {"event": name, "timestamp": now(), "phase": phase}
-
-
-@contextmanager
-def blaming(state: State) -> Iterator[None]:
-    yield
 
 
 def read(store: Store, task_id: str) -> Task | None:

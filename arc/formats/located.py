@@ -83,10 +83,13 @@ class Document:
         try:
             return model.model_validate(self._data)
         except ValidationError as error:
-            for detail in error.errors():
-                self.report(detail["loc"], self._explain(model, dict(detail)))
-            for detail in reversed(error.errors()):
-                self._discard(detail["loc"])
+            details = error.errors(include_url=False)
+        for detail in details:
+            self.report(detail["loc"], self._explain(model, dict(detail)))
+        if any(detail["type"] == "too_long" for detail in details):
+            return None  # without that list, each reference to it would be reported as unknown
+        for detail in reversed(details):
+            self._discard(detail["loc"])
         try:
             return model.model_validate(self._data)
         except ValidationError:
@@ -114,7 +117,7 @@ class Document:
                 line, f"YAML aliases and tags are not allowed. {_QUOTE} if it starts with * & !"
             )
         if len(place) > limits.YAML_DEPTH:
-            raise _UnreadableError(line, f"Nested more than {limits.YAML_DEPTH} deep.")
+            raise _UnreadableError(line, f"Nested more than {limits.YAML_DEPTH} deep. Check the brackets.")
         if isinstance(event, yaml.ScalarEvent):
             return None if not event.style and event.value in ("", "~", "null") else event.value
         if isinstance(event, yaml.SequenceStartEvent):
@@ -170,6 +173,9 @@ class Document:
             return f"`{key}` must be text. {_QUOTE}."
         if detail["type"] == "model_type":
             return f"Each entry of `{key}` must be lines of the form `key: value`."
+        if detail["type"] == "too_long":
+            most, given = detail["ctx"]["max_length"], len(detail["input"])
+            return f"`{key}` has {given:,} entries, and the limit is {most}. Merge some, or split the work."
         if detail["type"] == "bool_parsing":
             return f"`{key}` must be true or false."
         return f"`{key}`: {detail['msg']}."
