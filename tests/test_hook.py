@@ -52,7 +52,7 @@ class Hook:
         self.client, self.cwd, self.env, self.session = client, cwd or repo.path, env or {}, session
 
     def feed(self, content):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("CLAUDE")}
+        inherited = {name: os.environ[name] for name in os.environ if name.startswith(("PATH", "GIT_"))}
         done = subprocess.run(
             [ARC, "hook", self.client],
             cwd=self.cwd,

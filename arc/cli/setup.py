@@ -75,10 +75,14 @@ def uninstall(client: Client = None, to: To = None, dry_run: DryRun = False) -> 
 
 def doctor(
     client: Client = None,
-    folder: Annotated[
+    plugin: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", exists=True, file_okay=False, help="Check this plugin folder; ask no client."
+            "--folder",
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="Check this plugin folder; ask no client.",
         ),
     ] = None,
 ) -> None:
@@ -88,13 +92,13 @@ def doctor(
     """
     from arc.install.doctor import examine
 
-    report = examine(Path.cwd(), client, folder)
+    report = examine(Path.cwd(), client, plugin)
     faults = [finding for finding in report["findings"] if finding["fix"]]
     if not faults or not output.Options.json:
         output.reply(report, _report)
     if faults and output.Options.json:
         message = "\n".join(f"{fault['subject']}: {fault['text']}" for fault in faults)
-        raise ArcError("unhealthy", message, "\n".join(str(fault["fix"]) for fault in faults))
+        raise ArcError("unhealthy", message, "\n".join(dict.fromkeys(str(f["fix"]) for f in faults)))
     raise typer.Exit(1 if faults else 0)
 
 

@@ -39,7 +39,7 @@ def _answer(client: str) -> replies.Reply | None:
             return replies.deny(client, reason) if reason else None
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         # Most clients let an edit through when its hook crashes. So refuse, but only where Arc is at work.
-        if not guard.session_note(_project(".").root, client):
+        if not guard.session_note(os.environ.get("CLAUDE_PROJECT_DIR") or ".", client):
             return None
         reason = f"Arc denies a call that it cannot read: {error}. If that goes on, `arc doctor` may say why."
         return replies.deny(client, reason)

@@ -18,7 +18,7 @@ _HOME_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "copilo
 
 _HOOKS_OFF = {  # patterns, because Gemini's settings may hold comments
     "claude": rb'"disableAllHooks"\s*:\s*true',
-    "gemini": rb'"hooksConfig"\s*:\s*\{[^{}]*"enabled"\s*:\s*false',
+    "gemini": rb'"hooksConfig"\s*:\s*\{[^{}]*("enabled"\s*:\s*false|"disabled"\s*:\s*\[[^]]*"arc")',
 }
 
 
@@ -99,7 +99,7 @@ def refuse_unreadable_settings(client: str) -> None:
 
 
 def settings_without_hooks(client: str, project: Path) -> list[Path]:
-    """The settings files that turn every hook off. Codex has its own say; Copilot's switch spares plugins."""
+    """The settings files that turn Arc's hooks off. Codex has its own say; Copilot's switch spares plugins."""
     switch = _HOOKS_OFF.get(client)
     local = project / f".{client}"
     files = [home(client) / "settings.json", local / "settings.json", local / "settings.local.json"]

@@ -87,7 +87,7 @@ def _switches(client: str, installed: clients.Installed, project: Path) -> Itera
         menu = "/extensions" if client == "gemini" else "/plugin" if client == "claude" else "/plugins"
         yield _finding(client, "installed", "The plugin is turned off.", f"Turn it on in {client}'s {menu}.")
     for path in clients.settings_without_hooks(client, project):
-        yield _finding(client, "hook", f"{path} turns all hooks off.", "Take that setting out.")
+        yield _finding(client, "hook", f"{path} turns Arc's hooks off.", "Take that setting out.")
     if client == "codex" and installed.enabled:
         fix = "Start Codex, type /hooks, and trust Arc's hooks. It asks again after each upgrade."
         try:
@@ -123,8 +123,8 @@ class _Plugin:
                 report["findings"] += check()
             except probes.ProbeFailed as error:
                 report["findings"].append(_finding(self.subject, name, str(error).strip(), self.reinstall))
-            except (OSError, ValueError, LookupError, TypeError) as error:
-                text = f"A file in {self.folder} is missing or damaged: {error}"
+            except (OSError, LookupError, TypeError) as error:
+                text = f"Cannot find the {name} in {self.folder}: {error}"
                 report["findings"].append(_finding(self.subject, name, text, self.reinstall))
         if self.tools and not report["parts"]:
             with suppress(ValueError, LookupError, TypeError, yaml.YAMLError):
@@ -180,4 +180,7 @@ class _Plugin:
         return expanded
 
     def _read(self, name: str) -> Any:
-        return json.loads((self.folder / name).read_bytes())
+        try:
+            return json.loads((self.folder / name).read_bytes())
+        except (OSError, ValueError) as error:
+            raise probes.ProbeFailed(f"{self.folder / name} is missing or damaged.") from error

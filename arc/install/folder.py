@@ -33,21 +33,19 @@ def contents(client: str | None, language: str) -> dict[str, bytes]:
 
 
 def installed_files(folder: Path) -> list[str]:
-    receipt = folder / RECEIPT
-    names = receipt.read_text("utf-8").splitlines()[1:] if receipt.is_file() else []
-    return [name for name in names if folder.resolve() in (folder / name).resolve().parents]
+    return [name for name in _receipt(folder)[1:] if folder.resolve() in (folder / name).resolve().parents]
 
 
 def installed_language(folder: Path) -> str:
     """So that an upgrade keeps it."""
-    receipt = folder / RECEIPT
-    language = receipt.read_text("utf-8").partition("\n")[0] if receipt.is_file() else ""
-    return language if language in SKILL_DESCRIPTIONS else "en"
+    return next((language for language in _receipt(folder)[:1] if language in SKILL_DESCRIPTIONS), "en")
 
 
 def refuse_to_overwrite(folder: Path, files: dict[str, bytes]) -> None:
     ours = installed_files(folder)
-    if foreign := [name for name in sorted(files) if name not in ours and os.path.lexists(folder / name)]:
+    foreign = [name for name in sorted(files) if name not in ours and os.path.lexists(folder / name)]
+    foreign += [str(up) for name in files for up in Path(name).parents if (folder / up).is_file()]
+    if foreign:
         raise ArcError(
             "folder_in_use",
             f"{folder / foreign[0]} exists, and `arc install` did not write it.",
@@ -74,3 +72,8 @@ def remove(folder: Path) -> None:
         for parent in Path(name).parents:
             with suppress(OSError):  # a folder that still holds something stays
                 (folder / parent).rmdir()
+
+
+def _receipt(folder: Path) -> list[str]:
+    path = folder / RECEIPT
+    return path.read_text("utf-8", "replace").splitlines() if path.is_file() else []
