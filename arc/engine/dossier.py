@@ -1,13 +1,10 @@
 """All that a reader may want to know of one task, gathered at one moment."""
 
-import posixpath
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from arc.adapters.store import Store
-from arc.adapters.tree import Tree
-from arc.core import changes, digest, patch, timeline, trace
+from arc.core import changes, digest, timeline, trace
 from arc.core.derive import Standing, judges_code
 from arc.core.errors import ArcError
 from arc.core.records import PLAN, Change, Event, Plan, Rules, Verdict
@@ -16,8 +13,6 @@ from arc.core.scope import Scope
 from arc.core.task import Task, verb_of
 from arc.engine import gate, summary, tasks
 from arc.engine.history import artifact_text
-
-_CONTENT = re.compile(r"\d{6} [0-9a-f]{40,64}")
 
 
 class Document(NamedTuple):
@@ -77,31 +72,6 @@ def gather(store: Store, name: str) -> Dossier:
         return _as_it_stands(store, gate.inspect(store, task))
     except ArcError as error:  # a merge in progress or a missing plan hides nothing else
         return _from_the_record(store, task, [str(error)])
-
-
-def content(store: Store, tree: Tree, path: str, wanted: str | None) -> bytes | None:
-    """One side of a change: empty where there is no file, None if it cannot be shown."""
-    if wanted is None:
-        return b""
-    try:
-        if folder := posixpath.dirname(path):
-            store.locate(folder)  # it may have become a link that leads out of the project
-    except ArcError:
-        return None
-    # A state comes with a clone, and git would take `HEAD:../secret` for a blob's name too.
-    return tree.read(path, wanted) if _CONTENT.fullmatch(wanted) else None
-
-
-def lines_seen_before(store: Store, tree: Tree, file: ChangedFile) -> list[str] | None:
-    """The line hashes of the file as the last decision saw it. Git has that text only if it was committed."""
-    if file.earlier is None:
-        return None
-    if (text := content(store, tree, file.path, file.earlier["after"])) is not None:
-        return patch.line_hashes(text)
-    base = content(store, tree, file.path, file.earlier["before"])
-    if base is None or "patch" not in file.earlier:
-        return None
-    return patch.apply(file.earlier["patch"], patch.line_hashes(base))
 
 
 def _as_it_stands(store: Store, found: gate.Gate) -> Dossier:

@@ -50,7 +50,8 @@ class Difference:
         edits = [opcode for opcode in self._opcodes if opcode[0] != "equal"]
         self.removed = sum(old_to - old_from for _, old_from, old_to, _, _ in edits)
         self.added = sum(new_to - new_from for _, _, _, new_from, new_to in edits)
-        self.size = self.added + self.removed + len(edits) * 2 * CONTEXT
+        same = [end - start for tag, start, end, _, _ in self._opcodes if tag == "equal"]
+        self.size = self.added + self.removed + (sum(min(run, 2 * CONTEXT) for run in same) if edits else 0)
         """About as many as `rows` gives."""
 
     def rows(self, *, whole: bool = False, fresh: Collection[int] = ()) -> Iterator[Row]:

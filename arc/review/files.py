@@ -4,9 +4,9 @@ from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 
 from arc.adapters.store import Store
-from arc.adapters.tree import SUBMODULE, Tree
+from arc.adapters.tree import SUBMODULE
 from arc.core import digest, limits, patch
-from arc.engine import dossier
+from arc.engine.contents import Contents
 from arc.engine.dossier import ChangedFile
 from arc.engine.history import kind_of
 from arc.review.diff import Difference, Row
@@ -18,11 +18,16 @@ _MODES = {"100644": "a plain file", "100755": "an executable", "120000": "a symb
 _compared = lru_cache(maxsize=MOST_FILES)(Difference)  # while the agent works, few files change at a time
 
 
+def key_of(file: ChangedFile) -> str:
+    """Names one version of one change, in an address."""
+    return digest.of_data([file.path, file.change["before"], file.change["after"]])[:24]
+
+
 class ShownFile:
-    def __init__(self, store: Store, tree: Tree, file: ChangedFile) -> None:
-        self._store, self._tree, self.file = store, tree, file
+    def __init__(self, contents: Contents, file: ChangedFile) -> None:
+        self._contents, self.file = contents, file
         self.path, self.kind = file.path, kind_of(file.change)
-        self.key = digest.of_data([file.path, file.change["before"], file.change["after"]])[:24]
+        self.key = key_of(file)
         self.compared = self.shown = False
 
     @cached_property
@@ -49,10 +54,10 @@ class ShownFile:
             return [*remarks, f"Not shown: it is over {size} MB, or this version is not in the project."]
         if self.difference is None:
             return [*remarks, f"A binary file: {len(before):,} → {len(after):,} bytes."]
-        if before and after:
-            for name, mark in (("CRLF line ends", _has_crlf), ("final line break", _ends_in_newline)):
-                if mark(before) != mark(after):
-                    remarks.append(f"It now has {'its' if mark(after) else 'no'} {name}.")
+        if before and after and (b"\r\n" in before) != (crlf := b"\r\n" in after):
+            remarks.append(f"It now has {'CRLF' if crlf else 'LF'} line ends.")
+        if before and after and before.endswith(b"\n") != (ended := after.endswith(b"\n")):
+            remarks.append(f"It now has {'a' if ended else 'no'} final line break.")
         if not remarks and not self.difference.size:
             remarks.append("No line differs." if before or after else "It is empty.")
         return remarks
@@ -65,7 +70,7 @@ class ShownFile:
     @cached_property
     def since(self) -> tuple[set[int], int] | None:
         """The lines that are new since that decision, and how many others went. None if that is not known."""
-        seen = dossier.lines_seen_before(self._store, self._tree, self.file) if self.redone else None
+        seen = self._contents.seen_before(self.file) if self.redone else None
         if seen is None or self._sides[1] is None:
             return None
         opcodes = SequenceMatcher(None, seen, patch.line_hashes(self._sides[1])).get_opcodes()
@@ -80,15 +85,15 @@ class ShownFile:
     @cached_property
     def _sides(self) -> tuple[bytes | None, bytes | None]:
         sides = (self.file.change["before"], self.file.change["after"])
-        before, after = (dossier.content(self._store, self._tree, self.path, side) for side in sides)
+        before, after = (self._contents.read(self.path, side) for side in sides)
         return before, after
 
 
 def for_the_page(store: Store, changed: list[ChangedFile]) -> list[ShownFile]:
     """In the order of reading: out of scope, then to be reviewed, then as approved before."""
-    tree = Tree(store.root)
     in_order = sorted(changed, key=lambda file: (not file.out_of_scope, file.approved, file.path))
-    files, room = [ShownFile(store, tree, file) for file in in_order], MOST_ROWS
+    contents = Contents(store, in_order[:MOST_FILES])
+    files, room = [ShownFile(contents, file) for file in in_order], MOST_ROWS
     for file in sorted(files[:MOST_FILES], key=_size):  # so that one generated file crowds out no other
         room -= _size(file)
         file.compared, file.shown = True, room >= 0
@@ -97,11 +102,3 @@ def for_the_page(store: Store, changed: list[ChangedFile]) -> list[ShownFile]:
 
 def _size(file: ShownFile) -> int:
     return file.difference.size if file.difference else 0
-
-
-def _has_crlf(text: bytes) -> bool:
-    return b"\r\n" in text
-
-
-def _ends_in_newline(text: bytes) -> bool:
-    return text.endswith(b"\n")

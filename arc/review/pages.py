@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from arc.adapters.store import Store
-from arc.adapters.tree import Tree
 from arc.core import digest, timeline
 from arc.core.errors import ArcError
 from arc.core.records import PLAN
@@ -15,6 +14,7 @@ from arc.core.task import Task
 from arc.core.text import printable
 from arc.core.waves import waves
 from arc.engine import status, tasks
+from arc.engine.contents import Contents
 from arc.engine.dossier import Dossier
 from arc.engine.listing import Row
 from arc.review import files, prose
@@ -84,12 +84,12 @@ def task(store: Store, frame: Frame, found: Dossier) -> str:
     )
 
 
-def whole_file(store: Store, found: Dossier, key: str) -> str:
+def one_file(store: Store, found: Dossier, key: str, *, whole: bool) -> str:
     """Only a change of this task, and only in the version that the page listed."""
-    tree = Tree(store.root)
-    for file in (files.ShownFile(store, tree, changed) for changed in found.files):
-        if file.key == key:
-            return _TEMPLATES.get_template("whole_file.html").render(found=found, file=file)
+    for changed in found.files:
+        if files.key_of(changed) == key:
+            file = files.ShownFile(Contents(store, [changed]), changed)
+            return _TEMPLATES.get_template("one_file.html").render(found=found, file=file, whole=whole)
     raise ArcError("no_such_file", "That file has changed since the page was shown.", "Reload the page.")
 
 

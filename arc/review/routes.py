@@ -14,14 +14,13 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from arc.adapters.store import Store
-from arc.core import digest, envelope
+from arc.core import digest, envelope, people
 from arc.core.errors import ArcError
 from arc.engine import decisions, dossier
 from arc.review import pages
 
 _MOST_BYTES = 1024 * 1024
 _STATUS = {"no_such_task": 404, "no_such_file": 404, "person_only": 403, "usage": 400}
-READ_ONLY = "To decide here, run `arc review` in a terminal of your own."
 
 
 class _Comment(BaseModel):
@@ -50,9 +49,11 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
         found = dossier.gather(store, request.path_params["task"])
         return _unless_known(request, pages.version(found), lambda: pages.task(store, frame(request), found))
 
-    def whole_file(request: Request) -> Response:
+    def one_file(request: Request) -> Response:
         found = dossier.gather(store, request.path_params["task"])
-        return HTMLResponse(pages.whole_file(store, found, request.path_params["key"]))
+        return HTMLResponse(
+            pages.one_file(store, found, request.path_params["key"], whole="whole" in request.query_params)
+        )
 
     def carry_out(name: str, asked: _Decision) -> Response:
         if not deciding.acquire(blocking=False):
@@ -76,7 +77,7 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
 
     async def decide(request: Request) -> Response:
         if not may_decide:
-            raise ArcError("person_only", "This page is read-only.", READ_ONLY)
+            raise ArcError("person_only", "This page is read-only.", people.way_to_run("review", None))
         return await run_in_threadpool(carry_out, request.path_params["task"], await _read(request))
 
     def refuse(request: Request, error: Exception) -> Response:
@@ -90,7 +91,7 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
         Route("/", index),
         Route("/tasks/{task}", task),
         Route("/tasks/{task}", decide, methods=["POST"]),
-        Route("/tasks/{task}/files/{key}", whole_file),
+        Route("/tasks/{task}/files/{key}", one_file),
         Mount("/static", StaticFiles(packages=[("arc.review", "static")])),
     ]
     return Starlette(routes=routes, exception_handlers={ArcError: refuse})

@@ -57,6 +57,13 @@ async function load(button) {
   }
 }
 
+// A batch of rows is asked first, as measuring a row out of sight would lay it out.
+function isAbove(stop) {
+  const batch = stop.closest(".rows")?.getBoundingClientRect();
+  if (batch && (batch.bottom < 0 || batch.top > innerHeight)) return batch.bottom < 0;
+  return stop.getBoundingClientRect().top < 0;
+}
+
 // From where the focus is; or, once that has been scrolled away, from what is in sight.
 function move(selector, forward, block) {
   const stops = all(selector).filter((stop) => !stop.closest("details:not([open]) > .diff"));
@@ -66,7 +73,7 @@ function move(selector, forward, block) {
   const side = forward ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const isNext = anchored
     ? (stop) => from.compareDocumentPosition(stop) & side
-    : (stop) => (stop.closest(".rows") ?? stop).getBoundingClientRect().bottom > 0 === forward && stop.getBoundingClientRect().top > 0 === forward;
+    : (stop) => !isAbove(stop) === forward;
   const next = forward ? stops.find(isNext) : stops.findLast(isNext);
   if (!next) return;
   if (next.matches("summary") && block === "start") next.parentElement.scrollIntoView();  // it sticks to the top
