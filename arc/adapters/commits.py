@@ -116,9 +116,9 @@ def _slipped_in(git: Git, merge: _Commit, steps: list[Files]) -> Files:
 
 
 def _unexplained(git: Git, entries: list[reflog.Entry], start: Start, since: list[str]) -> set[str]:
-    tips = [] if start.began_here and entries else reflog.unexplained_tips(entries, git.head or "")
-    if not tips:
+    if start.began_here and reflog.reaches_back(entries, start.mark, start.time):
         return set()
+    tips = reflog.unexplained_tips(entries, git.head or "")
     recorded = git.commit(start.last_recorded) if start.last_recorded else None
     return set(git.text("rev-list", *tips, *since, *([f"^{recorded}"] if recorded else []), "--").split())
 

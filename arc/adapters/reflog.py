@@ -21,6 +21,7 @@ class Entry(NamedTuple):
     commit: str
     time: int
     action: str
+    authored: int
 
 
 class Made(NamedTuple):
@@ -35,9 +36,11 @@ class Made(NamedTuple):
 
 def read(git: Git) -> list[Entry]:
     """The oldest first."""
-    log = git.text("log", "--walk-reflogs", "--date=unix", "--format=%H %gd %gs", "HEAD", "--", check=False)
-    rows = re.findall(r"^(\w+) \S*@\{(\d+)\} ?(.*)$", log, re.MULTILINE)
-    return [Entry(commit, int(time), action) for commit, time, action in reversed(rows)]
+    log = git.text(
+        "log", "--walk-reflogs", "--date=unix", "--format=%H %at %gd %gs", "HEAD", "--", check=False
+    )
+    rows = re.findall(r"^(\w+) (\d*) \S*@\{(\d+)\} ?(.*)$", log, re.MULTILINE)
+    return [Entry(id, int(time), action, int(authored or 0)) for id, authored, time, action in reversed(rows)]
 
 
 def mark(entries: list[Entry]) -> list[list[object]]:
@@ -53,6 +56,19 @@ def first_after(entries: list[Entry], marked: list[list[object]] | None, time: f
     return next((i for i, entry in enumerate(entries) if entry.time >= int(time)), len(entries))
 
 
+def reaches_back(entries: list[Entry], marked: list[list[object]] | None, time: float) -> bool:
+    """Does the reflog still hold all that happened since the mark?"""
+    if not entries or marked is None:
+        return False
+    return not marked or entries[0].time < int(time) or any(list(entry) == marked[-1] for entry in entries)
+
+
+def made_here(git: Git, path: str) -> bool:
+    """Was this file first committed in this checkout?"""
+    added = git.text("log", "-1", "--diff-filter=A", "--format=%H", "HEAD", "--", path, check=False)
+    return any(e.commit == added and not _ONLY_MOVED.match(e.action) for e in read(git))
+
+
 def unexplained_tips(entries: list[Entry], head: str) -> list[str]:
     """The commits that this checkout began with. Who made the history behind them, it cannot know."""
     tips = []
@@ -60,25 +76,31 @@ def unexplained_tips(entries: list[Entry], head: str) -> list[str]:
         if entry.action and not entry.action.startswith(("clone", "checkout", "reset: moving to HEAD")):
             break
         tips.append(entry.commit)
-    return tips if entries else [head]
+    if entries and not tips:  # older entries have expired
+        return [f"{entries[0].commit}^@"]
+    return tips or [head]
 
 
 def made(git: Git, entries: list[Entry], start: int) -> Made:
     here = _on_this_branch(entries, start)
     result = Made(set(), set(), set(), set())
     comparisons = []
+    new_commits = set()  # by what a rebase keeps of them: the author's time and the subject
     for i in range(start, len(entries)):
-        commit, _, action = entries[i]
+        commit, _, action, authored = entries[i]
+        identity = (authored, action.partition(": ")[2])
         edits = not (_MERGED.match(action) or _ONLY_MOVED.match(action))
         if i not in here:
             result.elsewhere.update([commit] if edits or _REPLAYED.match(action) else [])
         elif _REPLAYED.match(action):
             result.commits.add(commit)
+            comparisons += [f"{commit}\n"] if identity in new_commits else []
         elif _MERGED.match(action):
             result.merges.add(commit)
         elif edits:
             result.commits.add(commit)
             amended = i > 0 and action.startswith("commit (amend)")
+            new_commits.update([] if amended else [identity])
             comparisons.append(f"{commit} {entries[i - 1].commit}\n" if amended else f"{commit}\n")
     if comparisons:
         arguments = (

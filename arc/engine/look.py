@@ -35,7 +35,8 @@ def note_arrival(store: Store, task: Task) -> None:
     """The same, for a task that is first taken up here after it came through git, or from the first format."""
     if not store.read_own(_start_path(task.id)):
         tree, has_start = Tree(store.root), any("head" in event for event in task.state["history"])
-        if not has_start or not tree.is_dirty(state_path(task.id)):
+        path = state_path(task.id)
+        if not has_start or (tree.git and not tree.is_dirty(path) and not reflog.made_here(tree.git, path)):
             note_start(store, task.id, tree, began_here=not has_start)
 
 
