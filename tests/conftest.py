@@ -25,7 +25,11 @@ def a_persons_environment(tmp_path_factory):
     config.write_text(GITCONFIG)
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("GIT_") or name == "NO_COLOR" or people.agent_in({name: "1"}):
+            if (
+                name.startswith("GIT_")
+                or name in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE")
+                or people.agent_in({name: "1"})
+            ):
                 patch.delenv(name)
         patch.setenv("GIT_CONFIG_GLOBAL", str(config))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
