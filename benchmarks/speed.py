@@ -14,9 +14,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+
+from uv import find_uv_bin
+
+from arc.adapters.store import state_path
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
@@ -55,7 +60,7 @@ class Command(NamedTuple):
 
 def install(folder: Path) -> None:
     def run(*words: str | Path) -> None:
-        subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(words, check=True, stdout=sys.stderr)
 
     uv = (sys.executable, "-m", "uv", "--quiet")
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder / "dist")
@@ -70,31 +75,55 @@ def install(folder: Path) -> None:
 def arc_commands(folder: Path, size: int) -> dict[str, Command]:
     """Half of the tasks are done, with four approvals each; half are in impl. One is taken up."""
     repo, arc = Repo.create(folder / f"work/arc-{size}"), folder / "arc/bin/arc"
-    done = repo.finished()
+    done, readme = repo.finished(), repo.read("README.md")
     repo.commit("Say hello")
     copy_tasks(repo, [done, repo.planned()], size - 3)
     repo.commit("Plan more")
     repo.write(".arc/local/taken.json", "{}")
     time.sleep(3)  # so that the others are older than the task at hand
     task = repo.planned(files=["src/other.py"])
+    repo.project.verify()  # the baseline; from then on, a reply depends on what git says of the code
     repo.write("src/other.py", "OTHER = 2\n")
-    state = f".arc/states/{task}.state.json"
-    unmarked = repo.read(state)
-    edit = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "README.md"}}
+    unmarked = repo.read(state_path(task))
+    repo.project.step("S1")
+    repo.project.verify()
+    verified = repo.read(state_path(task))
+    repo.project.submit()
+    submitted = repo.read(state_path(task))
+    found = Counter(row["status"] for row in repo.project.status(all=True)["tasks"])
+    if found != {"done": size // 2, "working": size // 2 - 1, "waiting": 1}:
+        sys.exit(f"The tasks are not as intended: {found}")
 
-    def unmark() -> None:
-        repo.write(state, unmarked)
+    def stand(state: str, *, stray: bool = False) -> Callable[[], None]:
+        """Each command finds the task's state newly written, as it would after any verb."""
+
+        def prepare() -> None:
+            repo.write(state_path(task), state)
+            repo.write("README.md", readme + "A stray line.\n" * stray)
+
+        return prepare
 
     def forget() -> None:
         for path in (".arc/index.json", ".arc/local/rows.json"):
             (repo.path / path).unlink()
 
+    edit = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "README.md"}}
+    from_a_clone = [find_uv_bin(), "run", "--quiet", "--no-config", "--script", ROOT / "scripts/arc"]
     return {
-        "write": Command(repo.path, [arc, "step", "S1"], "✓ S1", unmark),
-        "status": Command(repo.path, [arc, "status"], task),  # after a write, so it has a row to renew
-        "status, first": Command(repo.path, [arc, "status"], task, forget),
-        "line": Command(repo.path, [arc, "status", "--line"], task),
+        "status, at a gate": Command(
+            repo.path, [arc, "status"], "waiting at the impl gate", stand(submitted)
+        ),
+        "submit, stray file": Command(
+            repo.path, [arc, "submit"], "out of scope", stand(verified, stray=True)
+        ),
+        "write": Command(repo.path, [arc, "step", "S1"], "✓ S1", stand(unmarked)),
+        "status": Command(repo.path, [arc, "status"], task, stand(unmarked)),
+        "status, no index": Command(repo.path, [arc, "status"], task, forget),
+        "status --line": Command(repo.path, [arc, "status", "--line"], task),
         "hook": Command(repo.path, [arc, "hook", "claude"], '"deny"', stdin=json.dumps(edit)),
+        "hook, through uv": Command(
+            repo.path, [*from_a_clone, "hook", "claude"], '"deny"', stdin=json.dumps(edit)
+        ),
         "search": Command(repo.path, [arc, "log", "--grep", "Task 5"], "Task 5"),
     }
 
@@ -160,7 +189,8 @@ def measure(command: Command) -> tuple[float, float]:
 
 def targets(cpu: dict[tuple[str, str, int], float], megabytes: float) -> list[tuple[str, float, float]]:
     def to_backlog(job: str, size: int) -> float:
-        return cpu["Arc", job, size] / cpu["Backlog.md", job, size]
+        situations = ["status", "status, at a gate"] if job == "status" else [job]
+        return max(cpu["Arc", situation, size] for situation in situations) / cpu["Backlog.md", job, size]
 
     growth = max(cpu[key] / cpu["Arc", key[1], 1_000] for key in cpu if key[2] == 10_000)
     return [
@@ -198,12 +228,13 @@ def compare(folder: Path, rounds: int) -> int:
     peak = {key: max(sample[key][1] for sample in samples) for key in commands}
     cpu = {key: value / seconds[python] for key, value in seconds.items()}
 
-    print(f"{'':34}{'ms':>8}{'× Python':>10}{'MB':>6}")
+    print(f"{'':38}{'ms':>8}{'× Python':>10}{'MB':>6}")
     for key in sorted(commands, key=lambda key: key[1:]):
         print(
-            f"{key[1]:14}{key[2]:7,}  {key[0]:11}{seconds[key] * 1000:8.0f}{cpu[key]:10.1f}{peak[key]:6.0f}"
+            f"{key[1]:18}{key[2]:7,}  {key[0]:11}{seconds[key] * 1000:8.0f}{cpu[key]:10.1f}{peak[key]:6.0f}"
         )
-    results = targets(cpu, peak["Arc", "status", 1_000])
+    statuses = [key for key in commands if key[0] == "Arc" and "status" in key[1] and key[2] == 1_000]
+    results = targets(cpu, max(peak[key] for key in statuses))
     print()
     for name, value, most in results:
         print(f"{name:44}{value:7.2f}  at most {most:<4g} {'met' if value <= most else 'MISSED'}")

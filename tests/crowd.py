@@ -1,4 +1,4 @@
-"""Many tasks at once: copies of real ones, each under a new id with its approvals made again for that id."""
+"""Many tasks at once: copies of real ones, each under a new id with its history linked again for that id."""
 
 import json
 
@@ -16,12 +16,14 @@ def copy_tasks(repo, originals, count, title="Task {number}"):
     ids = [digest.of_text(str(number))[:8] for number in range(count)]
     for number, new in enumerate(ids):
         old, text, artifacts = sources[number % len(sources)]
-        state, previous = json.loads(text.replace(old, new)), None
+        state, previous, after = json.loads(text.replace(old, new)), None, ""
         state["title"] = title.format(number=number)
         for event in state["history"]:
+            event["after"] = after
             if "previous" in event:
                 event["previous"] = previous
                 previous = event["id"] = digest.of_approval(new, event)
+            after = digest.of_event(event)
         repo.write(state_path(new), dump(state))
         for path, content in artifacts.items():
             repo.write(path.replace(old, new), content)
