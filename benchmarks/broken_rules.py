@@ -1,0 +1,86 @@
+"""Shows that the state machine can fail: breaks each rule in a copy of Arc, and runs it there.
+
+python benchmarks/broken_rules.py [WORD]
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+BREAKS = {
+    "submit passes a gate by itself": (
+        'if gate.phase["gate"] or gate.look.changes.out_of_scope:',
+        "if False:",
+        'not (verb_of(event) == "passed" and (gated or event.get("out_of_scope")))',
+        "True",
+    ),
+    "an approval ignores what was on screen": ("if found.digest != digest.strip().lower():", "if False:"),
+    "a changed artifact stays approved": (
+        'task.approvals[name].get("artifact") != facts.artifacts.get(name)',
+        "False",
+    ),
+    "reopen takes no approval away": (
+        "for name, a in self.approvals.items() if self.position(name) < start}",
+        "for name, a in self.approvals.items() if name != event['phase']}",
+    ),
+    "the hook allows more than the gate": (
+        "standing.writable.allows(relative)",
+        "(standing.writable.allows(relative) or relative.startswith('tests/'))",
+    ),
+    "the gate allows more than the hook": (
+        "in_scope = scope.allows(path)",
+        "in_scope = scope.allows(path) or path.endswith('.md')",
+    ),
+    "old evidence counts": ('code.fingerprint in run["fingerprints"]', "True"),
+    "a failed check counts": (
+        '"verify", remedy) if failed else None',
+        '"verify", remedy) if False else None',
+    ),
+    "history loses its runs": (
+        '            task.record({**run, **tasks.event("checks run"',
+        '            task.state["history"] = [e for e in task.state["history"] if e["event"] != "checks run"]\n'
+        '            task.record({**run, **tasks.event("checks run"',
+    ),
+    "the index falls behind": ("return index != old and store.cache(", "return not old and store.cache("),
+    "a changed plan traps the task": (
+        '    if not submission or submission["phase"] != gate["name"]:',
+        '    if not submission or submission["phase"] != task.phase["name"]:',
+    ),
+}
+
+
+def broken_copy(folder, replacements):
+    for name in ("arc", "templates", "tests"):
+        shutil.copytree(ROOT / name, folder / name)
+    for old, new in zip(replacements[::2], replacements[1::2], strict=True):
+        (path,) = (path for path in (folder / "arc").rglob("*.py") if old in path.read_text("utf-8"))
+        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+
+
+def caught_by(replacements):
+    with tempfile.TemporaryDirectory() as folder:
+        broken_copy(Path(folder), replacements)
+        environment = {**os.environ, "PYTHONPATH": folder, "ARC_MACHINE_EXAMPLES": "200"}
+        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "tests/test_gates_hold.py"]
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    places = re.findall(r"test_gates_hold.py:\d+: in (\w+)", done.stdout)
+    return places[0] if places and "AssertionError" in done.stdout else None
+
+
+def main():
+    missed = 0
+    for name, replacements in BREAKS.items():
+        if all(word in name for word in sys.argv[1:]):
+            place = caught_by(replacements)
+            missed += place is None
+            print(f"{name:42} {f'caught in {place}' if place else 'NOT CAUGHT'}", flush=True)
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
