@@ -5,12 +5,14 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pexpect
 import pytest
 from reviewing import Site, at_plan_gate, at_terminal, served, submit_work
 from scratch import ARC
 
+from arc.core.config import SIGNERS_PATH
 from arc.engine.contents import Contents
 from arc.engine.dossier import ChangedFile
 
@@ -33,6 +35,25 @@ def test_a_person_at_a_terminal_approves_and_stops_it_with_ctrl_c(repo):
     approval = repo.state(task)["history"][-1]
     assert (approval["event"], approval["channel"], approval["digest"]) == ("plan approved", "review", digest)
     assert taken["error"]["code"] == "port_in_use"
+
+
+def test_a_key_asks_for_its_passphrase_at_the_terminal_while_the_page_still_answers(repo, tmp_path):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-a", "1", "-N", "sesame", "-f", key], check=True)
+    repo.write(SIGNERS_PATH, f"developer@example.com {(tmp_path / 'key.pub').read_text()}")
+    repo.commit()
+    repo.configure("mode: team\nauthor_may_approve: true\n")
+    task = at_plan_gate(repo)
+    environment = {"SSH_AUTH_SOCK": "", "SSH_ASKPASS_REQUIRE": "never"}
+    with ThreadPoolExecutor() as pool, at_terminal(repo, "--no-open", env=environment) as (site, terminal):
+        assert site.decide(task).code == "no_signing_key"
+        repo.git("config", "user.signingkey", str(key))
+        approving = pool.submit(site.decide, task)
+        terminal.expect("passphrase")
+        assert site.decide(task).code == "locked"
+        terminal.sendline("sesame")
+        assert approving.result().status == 200
+    assert "SSH SIGNATURE" in repo.state(task)["history"][-1]["signature"]
 
 
 def assert_read_only(repo, site, task):

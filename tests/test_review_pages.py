@@ -1,14 +1,17 @@
 """What the pages say, for tasks in every state."""
 
 import html
+import json
+import random
 import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reviewing import at_plan_gate, served, submit_work
-from scratch import REPORT, refused
+from scratch import REPORT, Repo, refused
 
+from arc.core.edits import opcodes
 from arc.engine import decisions
 from arc.review import files, prose
 from arc.review.diff import Difference
@@ -72,7 +75,7 @@ def test_evidence_that_failed_or_is_old_never_reads_as_passed(repo, site):
     task = repo.planned(check="cat src/other.py && grep -q hello src/greet.py")
     assert "not run" in words(section(site.page(task), "criteria"))
     refused("checks_failed", repo.project.verify, task)
-    assert re.search("failed cat .* OTHER = 1", words(section(site.page(task), "criteria")))
+    assert re.search("failed cat .*OTHER = 1", words(section(site.page(task), "criteria")))
     submit_work(repo, task)
     repo.replace("src/greet.py", "hello", "bye")
     page = site.page(task)
@@ -193,6 +196,19 @@ def test_a_task_in_trouble_still_has_a_page(repo, site):
     assert "git restore" in site.ask(f"tasks/{task}").text
 
 
+def test_it_works_outside_git_and_on_a_task_in_the_first_format(tmp_path):
+    repo = Repo.create(tmp_path / "plain", git=False)
+    history = [{"event": "plan approved", "timestamp": "2025-03-01T10:00:00"}]
+    old = {"id": "a1b2c3d4", "title": "From before", "phase": "impl", "artifacts": {}, "history": history}
+    repo.write(".arc/states/a1b2c3d4.state.json", json.dumps(old))
+    task = at_plan_gate(repo)
+    with served(repo) as site:
+        assert re.search("From before.*stale", words(site.page()))
+        assert "2025-03-01 10:00 plan approved" in words(site.page("a1b2c3d4"))
+        assert "changes could not be compared" in site.page(task)
+        assert site.decide(task).status == 200
+
+
 def test_markdown_runs_fetches_and_hides_nothing():
     text = (
         "<script>a</script>\n\n<!-- hidden -->\n\n![b](http://example.test/b.png) [c](javascript:c)\n\n"
@@ -217,3 +233,18 @@ def test_the_rows_of_a_difference_are_exactly_its_two_texts(path, before, after)
         assert "".join(f"{line}\n" for line in lines) == text
     edits = [row for row in difference.rows() if row.kind in ("add", "del")]
     assert edits == [row for row in rows if row.kind != "same"]
+
+
+@pytest.mark.parametrize("kinds_of_line", [3, 500, 10**6])
+def test_the_edits_to_a_long_text_turn_it_into_the_other(kinds_of_line):
+    chance = random.Random(kinds_of_line)
+    old = [str(chance.randrange(kinds_of_line)) for _ in range(1500)]
+    new = old[100:] + old[:100]
+    for _ in range(60):
+        at = chance.randrange(len(new))
+        new[at : at + chance.randrange(3)] = ["edited"] * chance.randrange(3)
+    edits = opcodes(old, new)
+    assert [line for _, a, b, _, _ in edits for line in old[a:b]] == old
+    assert [x for tag, a, b, c, d in edits for x in (old[a:b] if tag == "equal" else new[c:d])] == new
+    if kinds_of_line > 3:
+        assert sum(b - a for tag, a, b, _, _ in edits if tag != "equal") <= 100 + 60 * 2

@@ -106,7 +106,7 @@ def _found(found: "Found") -> Iterator[Line]:
     ]
     fields = [
         *((match["where"], match["text"]) for match in found.get("matches", [])),
-        ("change", found.get("change")),
+        ("file", found.get("change")),
         *(("step", text) for text in found.get("steps", [])),
         ("why", found.get("why")),
         ("approaches", found.get("approaches")),

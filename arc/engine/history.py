@@ -24,6 +24,11 @@ Answer = TypeVar("Answer")
 _MOST_MATCHES = 3
 # A paragraph, a list item, a heading or a YAML key. A phrase is found across the line breaks inside one.
 _PASSAGE_BREAK = re.compile(r"\n(?=[ \t]*(?:\n|[-*#|]|\d+\. |\w+: ))|(?<=---)\n")
+_TEMPLATE_KEY = re.compile(
+    r"^[ -]*(criteria|steps|id|text|check|files|covers|needs|verdicts|met|why):"
+    r'|^docs: (\["\*\.md", "docs/\*\*"\].*)?',
+    re.MULTILINE,
+)
 
 
 class Match(TypedDict):
@@ -148,19 +153,34 @@ def _matches(store: Store, state: State, words: str) -> Iterator[Match]:
         text = artifact_text(store, state, phase) or ""
         if words in folded(text):
             for passage in _PASSAGE_BREAK.split(text):
-                is_filler = "FILL(" in passage or passage.strip() == f"# {state['title']}"
-                if words in folded(passage) and not is_filler:
-                    yield {"where": phase, "text": _excerpt(passage, words)}
+                if words in folded(passage) and words in folded(own := _own_words(state, passage, words)):
+                    yield {"where": phase, "text": _excerpt(own, words)}
+
+
+def _own_words(state: State, passage: str, words: str) -> str:
+    """Without what the template gave, or a search for "context" or "check" would find every task."""
+    heading, _, rest = passage.strip().partition("\n")
+    if "FILL(" in passage:
+        return ""
+    if heading == f"# {state['title']}":
+        return rest
+    if heading.startswith("## ") and words in folded(heading):
+        from arc.formats.markdown import KOREAN_HEADINGS  # late, as it loads the parsers
+
+        return rest if any(heading[3:].strip() in pair for pair in KOREAN_HEADINGS.items()) else passage
+    return rest if heading.startswith("## ") and words in folded(rest) else _TEMPLATE_KEY.sub("", passage)
 
 
 def _excerpt(text: str, words: str) -> str:
     flat = " ".join(unicodedata.normalize("NFC", text).split())
     start = max(0, min(flat.casefold().find(words) - 60, len(flat) - 160))
-    return ("…" if start else "") + _cut(flat[start:], 160)
+    return ("…" if start else "") + flat[start : start + 160] + ("…" if flat[start + 160 :] else "")
 
 
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[:length].rstrip() + "…"
+def _cut(text: str, most_bytes: int) -> str:
+    """In bytes, so that one task fits a model's reply in any language."""
+    content = text.encode(errors="backslashreplace")
+    return text if len(content) <= most_bytes else content[:most_bytes].decode(errors="ignore").rstrip() + "…"
 
 
 def _from_root(store: Store, file: str) -> str:
@@ -190,15 +210,15 @@ def _with_reasons(store: Store, task: Task, path: str, found: Found) -> Found | 
     described = [f"{kind_of(c)} {p}{' (out of scope)' if p in stray else ''}" for p, c in touched.items()]
     found["change"] = some(described, 3) or "planned"
     if steps:
-        found["steps"] = [_cut(step["text"], 160) for step in steps[:_MOST_MATCHES]]
+        found["steps"] = [_cut(step["text"], 200) for step in steps[:_MOST_MATCHES]]
 
     from arc.formats.markdown import Artifact
 
     artifact = Artifact(artifact_text(store, task.state, PLAN) or "")
     if why := next(filter(None, map(artifact.section, ("Context", "Changes", "Requirements"))), None):
-        found["why"] = _cut(why.text, 400)
+        found["why"] = _cut(why.text, 500)
     if approaches := artifact.section("Approaches"):
-        found["approaches"] = _cut(approaches.text, 800)
+        found["approaches"] = _cut(approaches.text, 900)
     if rejections := [timeline.detail(e) for e in reversed(history) if verb_of(e) == "rejected"]:
-        found["rejections"] = [_cut(text, 240) for text in rejections[:_MOST_MATCHES]]
+        found["rejections"] = [_cut(text, 300) for text in rejections[:_MOST_MATCHES]]
     return found

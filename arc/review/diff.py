@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 from pygments.util import ClassNotFound
 
+from arc.core.edits import opcodes
 from arc.core.text import printable
 
 CONTEXT = 3
@@ -46,7 +46,7 @@ class Difference:
     def __init__(self, path: str, before: str, after: str) -> None:
         self._path = path
         self._old, self._new = _lines(before), _lines(after)
-        self._opcodes = SequenceMatcher(None, self._old, self._new).get_opcodes()
+        self._opcodes = opcodes(self._old, self._new)
         edits = [opcode for opcode in self._opcodes if opcode[0] != "equal"]
         self.removed = sum(old_to - old_from for _, old_from, old_to, _, _ in edits)
         self.added = sum(new_to - new_from for _, _, _, new_from, new_to in edits)

@@ -1,11 +1,11 @@
 """A task's changed files, each with its difference or with the reason why it has none to show."""
 
-from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 
 from arc.adapters.store import Store
 from arc.adapters.tree import SUBMODULE
 from arc.core import digest, limits, patch
+from arc.core.edits import opcodes
 from arc.engine.contents import Contents
 from arc.engine.dossier import ChangedFile
 from arc.engine.history import kind_of
@@ -73,8 +73,7 @@ class ShownFile:
         seen = self._contents.seen_before(self.file) if self.redone else None
         if seen is None or self._sides[1] is None:
             return None
-        opcodes = SequenceMatcher(None, seen, patch.line_hashes(self._sides[1])).get_opcodes()
-        edits = [opcode for opcode in opcodes if opcode[0] != "equal"]
+        edits = [edit for edit in opcodes(seen, patch.line_hashes(self._sides[1])) if edit[0] != "equal"]
         fresh = {line + 1 for *_, start, end in edits for line in range(start, end)}
         return fresh, sum(end - start for _, start, end, _, _ in edits)
 
