@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from scratch import ARC, Repo, plan_text, refused
+from scratch import ARC, Repo, refused
 
 from arc.adapters.store import state_path
 from arc.core import limits
@@ -281,20 +281,29 @@ def test_a_slug_that_points_outside_stays_a_name(repo, tmp_path):
     assert repo.project.resume()["artifacts"] == {"plan": f".arc/plans/{task}-x.plan.md"}
 
 
-@pytest.mark.parametrize("linked", [".arc", ".arc/states", ".arc/plans", ".arc/local", INDEX, "plan"])
+@pytest.mark.parametrize("linked", [".arc", ".arc/plans", ".arc/local", INDEX])
 def test_a_link_that_came_with_a_clone_is_not_written_through(tmp_path, linked):
     theirs, ours = Repo.create(tmp_path / "theirs"), Repo.create(tmp_path / "ours")
     ours.drafted()
     task = theirs.drafted()
-    link = theirs.path / (theirs.plan_path() if linked == "plan" else linked)
-    target = ours.path / (ours.plan_path() if linked == "plan" else linked)
-    link.rename(tmp_path / "set aside")
-    link.symlink_to(target)
+    (theirs.path / linked).rename(tmp_path / "set aside")
+    (theirs.path / linked).symlink_to(ours.path / linked)
     before = files_of_arc(ours)
 
     replies = [theirs.json("status"), theirs.json("submit", task), theirs.json("new", "Another")]
     assert files_of_arc(ours) == before
     assert linked == INDEX or "outside_project" in json.dumps(replies)
+
+
+def test_a_link_within_the_project_is_not_written_through_either(repo):
+    repo.drafted()
+    (repo.path / INDEX).unlink()
+    (repo.path / INDEX).symlink_to(repo.path / "README.md")
+    (repo.path / ".arc/plans").rename(repo.path / "docs")
+    (repo.path / ".arc/plans").symlink_to(repo.path / "docs")
+    assert repo.project.status()["tasks"]
+    refused("outside_project", repo.project.new, "Another")
+    assert repo.read("README.md") == "# Greeter\n" and len(os.listdir(repo.path / "docs")) == 1
 
 
 def test_a_plan_that_is_a_pipe_does_not_hang_a_reader(repo):
@@ -305,5 +314,13 @@ def test_a_plan_that_is_a_pipe_does_not_hang_a_reader(repo):
     assert "is not a file" in repo.json("status")["data"]["problems"][0]["message"]
     assert "deny" in hook(repo, "src/greet.py")
     plan.unlink()
-    repo.write(plan, plan_text())
-    assert repo.view()["status"] == "working"
+    assert repo.project.resume()["status"] == "working"
+
+
+def test_a_plan_that_links_to_a_private_file_is_not_shown(repo, tmp_path):
+    repo.drafted()
+    plan = repo.path / repo.plan_path()
+    plan.rename(tmp_path / "private.md")
+    plan.symlink_to(tmp_path / "private.md")
+    refused("outside_project", repo.project.show)
+    refused("outside_project", repo.project.submit)

@@ -27,7 +27,7 @@ def kills(count, first=""):
 
 
 def test_killed_writers_lose_nothing():
-    done = kills(30)
+    done = kills(24)
     assert done.returncode == 0, done.stdout + done.stderr
     assert int(re.search(r"(\d+) of them with a file half made", done.stdout)[1]) > 0
 

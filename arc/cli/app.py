@@ -33,10 +33,11 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _arc(
-    folder: Annotated[
+    # Every verb gets these two as well, so they have names that no verb's own parameter would.
+    _run_in: Annotated[
         str | None, typer.Option("-C", metavar="DIR", help="Run in DIR.", callback=_enter, expose_value=False)
     ] = None,
-    json: Annotated[
+    _as_json: Annotated[
         bool, typer.Option("--json", help="Print one JSON object.", callback=_use_json, expose_value=False)
     ] = False,
     version: Annotated[
