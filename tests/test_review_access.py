@@ -1,6 +1,7 @@
 """Only the person decides, on what was shown, and the page gives away nothing else."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -74,13 +75,16 @@ def test_it_is_read_only_in_an_agents_terminal(repo):
 def test_it_is_read_only_when_the_address_goes_to_a_pipe(repo):
     task = at_plan_gate(repo)
     command = [ARC, "review", "--no-open", "--json"]
-    with subprocess.Popen(command, cwd=repo.path, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as server:
+    keyboard, terminal = os.openpty()
+    with subprocess.Popen(command, cwd=repo.path, stdin=terminal, stdout=subprocess.PIPE) as server:
         try:
             data = json.loads(server.stdout.readline())["data"]
             assert data["read_only"]
             assert_read_only(repo, Site(data["url"]), task)
         finally:
             server.terminate()
+            os.close(keyboard)
+            os.close(terminal)
 
 
 def test_the_browser_is_given_an_address_that_works_once(repo, tmp_path):

@@ -146,6 +146,11 @@ def test_what_is_being_decided_is_never_swapped_under_the_reader(repo, site, pag
     expect(page.locator(".prose textarea")).to_have_value("Which users?")
     expect(page.locator("[data-opens=approve]")).to_be_enabled()
 
+    repo.approve(task)  # at the terminal, so the comment is never sent, and is not for the next gate
+    submit_work(repo, task)
+    page.reload()
+    expect(page.locator("[data-opens=reject]")).to_have_text("Send back s")
+
 
 def test_a_change_that_the_page_has_not_heard_of_is_refused_in_the_dialog(repo, site, page):
     task = at_plan_gate(repo)
@@ -199,5 +204,7 @@ def test_the_end_of_a_5000_line_diff_can_be_commented_on(repo, site, page):
     press(page, "j", "k")
     expect(page.locator(":focus")).to_contain_text("VALUE_5000 = 5000")
     expect(page.locator(":focus")).to_be_in_viewport()
-    press(page, "c", "x", "Escape", "s", "Control+Enter")
+    press(page, "c", "x", "Escape", "p")
+    expect(page.locator("[data-path='src/table.py'] [data-line='1']")).to_be_in_viewport()
+    press(page, "s", "Control+Enter")
     expect(page.locator("#sent-back")).to_contain_text("src/table.py:5000 x")

@@ -37,7 +37,6 @@ class Decision(NamedTuple):
 
     digest: str
     summary: list[summary.Line]
-    covers_code: bool
 
 
 class Dossier(NamedTuple):
@@ -51,6 +50,8 @@ class Dossier(NamedTuple):
     verdicts: list[Verdict]
     notes: list[str]
     problems: list[str]
+    covers_code: bool = True
+    """False while the gate is about an artifact alone."""
     sent_back: Event | None = None
     """The rejection that the present work answers."""
     decision: Decision | None = None
@@ -112,10 +113,9 @@ def _as_it_stands(store: Store, found: gate.Gate) -> Dossier:
         trace.approved_verdicts(task) if reading.verdicts is None else reading.verdicts,
         list(summary.notes(store, found)),
         [str(refusal)] if refusal and waiting else [],
+        covers_code,
         sent_back,
-        Decision(found.digest, summary.summary(store, found), covers_code)
-        if waiting and not refusal
-        else None,
+        Decision(found.digest, summary.summary(store, found)) if waiting and not refusal else None,
     )
 
 

@@ -1,7 +1,7 @@
 // What the person has written and not yet sent. It outlives a reload, and any change to the page.
 import { all, focusOn, make, one, page } from "./dom.js";
 
-const key = () => `draft ${page().dataset.task}`;
+const key = () => page().dataset.draft;
 export const draft = () => JSON.parse(sessionStorage.getItem(key())) ?? { reason: "", comments: {} };
 export const forget = () => sessionStorage.removeItem(key());
 
@@ -18,6 +18,8 @@ function placeOf(target) {
   return place ?? (line > 0 ? `${path}:${line}` : `${path}, removed line ${-line}`);
 }
 
+const boxesFor = (place) => all("textarea").filter((text) => text.dataset.for === place);
+
 function boxAt(target) {
   const beside = target.matches("tr, .row");
   const existing = beside ? target.nextElementSibling : target.lastElementChild;
@@ -28,7 +30,11 @@ function boxAt(target) {
   const box = make("div", { className: "comment" }, make("label", {}, place, text));
   const holder = target.matches("tr") ? make("tr", { className: "comments" }, make("td", { colSpan: 4 }, box)) : box;
   text.dataset.for = place;
-  text.oninput = () => edit(({ comments }) => (text.value.trim() ? (comments[place] = text.value) : delete comments[place]));
+  text.oninput = () => {
+    edit(({ comments }) => (text.value.trim() ? (comments[place] = text.value) : delete comments[place]));
+    // A line of the plan can be on the page twice: rendered, and in its difference.
+    for (const twin of boxesFor(place)) if (twin !== text) twin.value = text.value;
+  };
   text.onkeydown = (event) => {
     const finished = event.key === "Escape" || (event.key === "Enter" && (event.ctrlKey || event.metaKey));
     if (!finished || event.isComposing) return;
@@ -70,8 +76,6 @@ function list() {
 
 function discard(place) {
   edit(({ comments }) => delete comments[place]);
-  for (const text of all("textarea").filter((text) => text.dataset.for === place)) {
-    (text.closest(".comments") ?? text.closest(".comment")).remove();
-  }
+  for (const text of boxesFor(place)) (text.closest(".comments") ?? text.closest(".comment")).remove();
   one("#reason").focus();
 }
