@@ -146,8 +146,10 @@ def test_reopening_takes_approvals_away_for_good(repo):
 
 
 def test_a_waiver_passes_a_gate_on_the_record(repo):
-    task = repo.planned(check="false")
+    task = repo.planned(check="echo No such host; false")
     refused("steps_left", repo.project.submit)
+    assert "--waive" in refused("checks_failed", repo.implement, task).hint
+    assert "│ No such host" in repo.at_terminal("approve", "--waive", "Offline", answer="n")[1]
     refused("invalid_reason", decisions.approve, repo.store, task, channel="terminal", digest="", waiver=" ")
     assert repo.approve(waiver="Done by hand")["phase"] == "verify"
     assert repo.state(task)["history"][-1]["waiver"] == "Done by hand"

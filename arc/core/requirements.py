@@ -84,7 +84,8 @@ def _evidence(task: Task, code: Code | None) -> Unmet | None:
         return _no_run(task)
     failed = [label(result) for result in run["results"] if result["exit"] != 0]
     remedy = (
-        "Fix the cause and run `verify`. If it lies outside this task, tell the person: they can waive it."
+        "Fix the cause and run `verify`. If it lies outside this task, finish the phase's other work"
+        " and tell the person: they can run `arc approve --waive WHY`."
     )
     return Unmet("checks_failed", f"Failing: {some(failed)}.", "verify", remedy) if failed else None
 

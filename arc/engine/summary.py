@@ -20,6 +20,7 @@ from arc.engine.view import plan_in_view
 
 Tone = Literal["title", "heading", "plain", "quiet", "good", "warn", "bad"]
 _MOST_FILES = 40
+_OUTPUT_LINES = 4
 
 
 class Line(NamedTuple):
@@ -162,6 +163,8 @@ def _evidence(gate: Gate) -> Iterator[Line]:
         result = results.get(command)
         outcome = "not run" if not result else "passed" if result["exit"] == 0 else "FAILED"
         yield Line("good" if outcome == "passed" else "bad", f"{outcome:8} {' '.join([*ids, '$', command])}")
+        ending = result["output"].splitlines()[-_OUTPUT_LINES:] if result else []
+        yield from (Line("quiet", f"{'':8} │ {line}") for line in ending)
     for criterion in task.plan["criteria"] if task.plan else []:
         if not criterion["check"]:
             yield Line("warn", f"no check {criterion['id']} {criterion['text']}")

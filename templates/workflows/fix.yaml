@@ -8,7 +8,9 @@ phases:
     writes: [tests]
     requires: [failing_check]
     gate: false
-    guidance: Write only the test. It must fail because of the fault, not from a typo or an import error.
+    guidance: >-
+      Write only the test. It must fail because of the fault, not from a typo or an import error.
+      Also update the tests that the fix will outdate: after this phase no test may change.
   - name: impl
     writes: [code]
     requires: [same_tests, steps, evidence]
