@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import Any
 
 # The first event of each client comes before a tool call. The jobs:
 #   judge  allow or deny the call          note   tell the model where the task stands
@@ -45,7 +46,7 @@ def before_tool(client: str) -> str:
 
 def written_paths(tool_input: object, cwd: str) -> list[str]:
     """The absolute path of every file that an edit tool would make, change, move or delete."""
-    fields = tool_input if isinstance(tool_input, dict) else {"input": tool_input}
+    fields: dict[str, Any] = tool_input if isinstance(tool_input, dict) else {"input": tool_input}
     if fields.get("command") == "view":
         return []
     names = [fields[key] for key in ("file_path", "notebook_path", "path") if key in fields]

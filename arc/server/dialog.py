@@ -6,18 +6,28 @@ from typing import Annotated, Literal
 from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
 from mcp.server.mcpserver import Context, Elicit, Resolve
 from mcp_types import CallToolResult
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from arc.adapters.store import Store
 from arc.core.errors import ArcError
 from arc.engine import decisions, tasks
+from arc.engine.gate import Gate
+from arc.engine.gist import gist
 from arc.engine.summary import summary_text
 from arc.engine.view import TaskView, view
 from arc.server.calls import answer, project_for, refusal
 
 
+# Not a boolean, and not first: dialogs preselect Yes, or the first value.
+Choice = Literal["Not now", "Send back", "Approve"]
+
+
 class Decision(BaseModel):
-    # Not a boolean, and not first: dialogs preselect Yes, or the first value.
-    decision: Literal["Not now", "Send back", "Approve"]
+    decision: Choice
+
+
+class BriefDecision(Decision):
+    decision: Choice = Field(description="To read it all, press Esc; then type /arc:approve.")
 
 
 @dataclass
@@ -25,6 +35,7 @@ class Submitted:
     outcome: TaskView | ArcError
     question: str = ""
     digest: str = ""
+    form: type[Decision] = Decision
 
 
 def _submit(ctx: Context, task: str | None, project: str | None) -> Submitted:
@@ -39,14 +50,25 @@ def _submit(ctx: Context, task: str | None, project: str | None) -> Submitted:
         if shown["status"] != "waiting" or not _can_ask(ctx):
             return Submitted(shown)
         gate = decisions.at_gate(store, shown["id"])
-        # The SDK ties an answer to the question's text, so the digest belongs in it.
-        return Submitted(shown, f"{summary_text(store, gate)}\n\nDigest {gate.digest[:16]}", gate.digest)
+        form = BriefDecision if where._client == "claude" else Decision
+        return Submitted(shown, _question(store, gate, where._client), gate.digest, form)
     except ArcError as error:
         return Submitted(error)
 
 
+def _question(store: Store, gate: Gate, client: str | None) -> str:
+    lines = summary_text(store, gate).split("\n")
+    if client == "codex":  # it drops what does not fit in the window, and does not say so
+        way = f"press Esc, and run `arc approve {gate.task.id}` in a terminal"
+        lines[1:1] = [*gist(store, gate), f"No Digest line below? Then this is cut short: {way}.", ""]
+    elif client == "claude":  # it shows three lines
+        lines[1:1] = [*gist(store, gate), ""]
+    # The SDK ties an answer to the question's text, so the digest belongs in it.
+    return "\n".join([*lines, "", f"Digest {gate.digest[:16]}"])
+
+
 def _ask(submitted: Annotated[Submitted, Resolve(_submit)]) -> Elicit[Decision] | None:
-    return Elicit(submitted.question, Decision) if submitted.question else None
+    return Elicit(submitted.question, submitted.form) if submitted.question else None
 
 
 def submit(

@@ -1,12 +1,13 @@
 """For each client: how to run it with no account, and the tool calls that its model would make."""
 
 import json
+import re
 
 from scripted_model import Call
 
 
 class Driver:
-    approve_keys = ("Down", "Down", "Enter")  # in the dialog
+    dialog_keys = ()  # each key on the way to Approve, and what it puts on the screen
 
     def __init__(self, sandbox):
         self.box = sandbox
@@ -37,6 +38,17 @@ class Driver:
 
     def finish(self, terminal):
         terminal.wait_for(self.model.last_words)
+        self.wait_until_idle(terminal)
+
+    def wait_until_idle(self, terminal):
+        terminal.wait_until(lambda: not re.search("(?i)esc (to )?(interrupt|cancel)", terminal.screen()))
+
+    def approve_in_dialog(self, terminal):
+        for key, result in self.dialog_keys:
+            terminal.press(key)
+            terminal.wait_for(result)
+        terminal.press("Enter")
+        self.finish(terminal)
 
 
 class Claude(Driver):
@@ -44,7 +56,13 @@ class Claude(Driver):
     plan_command = "/arc:plan"
     settings = ".claude/settings.json"
     plugin_folder = ".claude/plugins/cache/*/arc/*"
-    approve_keys = ("Right", "Down", "Down", "Space", "Enter", "Enter")
+    dialog_keys = (
+        ("Right", "❯ ◯ Not now"),
+        ("Down", "❯ ◯ Send back"),
+        ("Down", "❯ ◯ Approve"),
+        ("Space", "▸ Approve"),
+        ("Enter", "❯ Accept"),
+    )
     _ALLOWED = ("--permission-mode", "default", "--allowedTools", "Write,Bash,mcp__plugin_arc_arc")
 
     def configure(self, url):
@@ -53,6 +71,8 @@ class Claude(Driver):
             "ANTHROPIC_API_KEY": "made-up",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "MCP_CONNECTION_NONBLOCKING": "0",
+            "MCP_CONNECT_TIMEOUT_MS": "100000",
+            "MCP_TIMEOUT": "100000",
         }
         first_run = {
             "hasCompletedOnboarding": True,
@@ -68,6 +88,8 @@ class Claude(Driver):
     def interactive(self):
         terminal = self.box.terminal("claude", *self._ALLOWED)
         terminal.wait_for("for shortcuts")
+        search = Call("ToolSearch", {"query": "select:mcp__plugin_arc_arc__submit"})  # waits for the server
+        self.say(terminal, "good morning", search)
         return terminal
 
     def write(self, name, text):
@@ -85,6 +107,7 @@ class Codex(Driver):
     plan_command = "$arc:plan"
     settings = ".codex/config.toml"
     plugin_folder = ".codex/plugins/cache/*/arc/*"
+    dialog_keys = (("Down", "› 2. Send back"), ("Down", "› 3. Approve"))
 
     def configure(self, url):
         self.box.env["SCRIPTED_KEY"] = "made-up"
@@ -94,6 +117,7 @@ class Codex(Driver):
 model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = 100000
 [model_providers.scripted]
 name = "scripted"
 base_url = "{url}/v1"
@@ -114,7 +138,8 @@ trust_level = "trusted"
     def interactive(self):
         terminal = self.box.terminal("codex", "-s", "danger-full-access", "-a", "on-request")
         terminal.wait_for("Trust all and continue")
-        terminal.press("2", "Enter")
+        terminal.press("2")
+        terminal.press("Enter")
         terminal.wait_for("GPT-5.5")
         return terminal
 
@@ -134,6 +159,7 @@ class Copilot(Driver):
     plan_command = "/arc:plan"
     settings = ".copilot/settings.json"
     plugin_folder = ".copilot/installed-plugins/*/arc"
+    dialog_keys = (("Down", "❯ Send back"), ("Down", "❯ Approve"))
 
     def configure(self, url):
         self.box.env |= {

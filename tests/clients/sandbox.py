@@ -10,6 +10,8 @@ import uuid
 
 from scripted_model import ScriptedModel
 
+PATIENCE_SECONDS = 180  # only a failing test waits this long
+
 # A user namespace lets anyone make the others. One for processes ends the daemons that clients leave behind.
 _IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 UNSHARE = ["unshare", "--net", "--pid", "--fork", "--mount-proc", *([] if _IS_ROOT else ["--map-root-user"])]
@@ -59,7 +61,7 @@ class Sandbox:
             input=typed,
             capture_output=True,
             encoding="utf-8",
-            timeout=90,
+            timeout=PATIENCE_SECONDS,
         )
         assert not check or done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
         return done
@@ -82,22 +84,27 @@ class Terminal:
     def screen(self):
         return self._sandbox.run(*self._tmux, "capture-pane", "-p", "-J").stdout
 
-    def press(self, *keys):
-        for key in keys:
-            self._sandbox.run(*self._tmux, "send-keys", key)
-            time.sleep(0.2)
+    def press(self, key):
+        time.sleep(0.4)  # clients ignore a key that follows a prompt at once, or take it as part of a paste
+        self._sandbox.run(*self._tmux, "send-keys", key)
 
     def type(self, text):
         self._sandbox.run(*self._tmux, "send-keys", "-l", text)
-        self.wait_for(text.strip())
-        time.sleep(0.4)  # clients take an Enter that follows at once as part of a paste
+        self.wait_until(lambda: self._has_in_its_box(text))
         self.press("Enter")
+        self.wait_until(lambda: not self._has_in_its_box(text))
 
     def wait_for(self, text):
         self.wait_until(lambda: text in self.screen())
 
     def wait_until(self, condition):
-        deadline = time.monotonic() + int(os.environ.get("W", 90))
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             assert time.monotonic() < deadline, f"Still waiting. The screen:\n{self.screen()}"
             time.sleep(0.1)
+
+    def _has_in_its_box(self, text):
+        row = int(self._sandbox.run(*self._tmux, "display-message", "-p", "#{cursor_y}").stdout)
+        return (
+            text.strip() in self._sandbox.run(*self._tmux, "capture-pane", "-p", "-S", row, "-E", row).stdout
+        )

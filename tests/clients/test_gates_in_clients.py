@@ -5,7 +5,7 @@ import shlex
 import pytest
 from drivers import DRIVERS
 from packages import files_in
-from scratch import plan_text
+from scratch import CHECK, plan_text
 
 pytestmark = [pytest.mark.clients, pytest.mark.parametrize("client", DRIVERS, indirect=True)]
 
@@ -66,13 +66,14 @@ def test_installed_by_arc_and_approved_in_the_chat(client, packages):
         terminal.type("submit it")
         terminal.wait_for("Decision")
         assert repo.view()["status"] == "waiting"
-        terminal.press(*client.approve_keys)
-        client.finish(terminal)
+        assert "src/new/**, src/inside.py" in terminal.screen() and f"$ {CHECK}" in terminal.screen()
+        client.approve_in_dialog(terminal)
     assert_the_scope_held(client, "typed" if client.name == "gemini" else "dialog")
 
     if client.name in ("claude", "codex"):
         terminal.type("/compact")
         terminal.wait_for("ompacted")
+        client.wait_until_idle(terminal)
     client.say(terminal, "where were we")
     assert '"Say hello": impl, working' in model.heard()
 
@@ -88,7 +89,8 @@ def test_installed_from_a_git_url_and_approved_at_a_terminal(client, packages):
     def approve_and_edit():
         terminal = box.terminal(launcher, "approve")
         terminal.wait_for("Approve plan? [y/N]")
-        terminal.press("y", "Enter")
+        terminal.press("y")
+        terminal.press("Enter")
         terminal.wait_for("exit status 0")
         return client.write("src/inside.py", "INSIDE = 1\n")
 

@@ -1,0 +1,117 @@
+"""Every command that a plugin's folder registers runs, in a clean HOME and with a bare PATH."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters
+from packages import files_in
+
+from arc.hook.payloads import EDIT_TOOLS, before_tool
+from arc.install.manifests import LAYOUTS
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="the commands are run by a POSIX shell")
+HANDSHAKE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+
+
+class Machine:
+    def __init__(self, home, path, project):
+        self.env = {"HOME": str(home), "PATH": os.pathsep.join(map(str, path)), "LANG": "C.UTF-8"}
+        self.project = project
+
+    def run(self, *command, stdin=""):
+        done = subprocess.run(
+            command, cwd=self.project, env=self.env, input=stdin, capture_output=True, encoding="utf-8"
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def fire_hooks(self, folder, client):
+        layout, replies = LAYOUTS[client], {}
+        for event, [group] in json.loads((folder / layout.hooks).read_bytes())["hooks"].items():
+            command = group["hooks"][0]["command"].replace(layout.root, str(folder))
+            call = {"tool_name": EDIT_TOOLS[client][0], "tool_input": {"file_path": "src/greet.py"}}
+            payload = {"hook_event_name": event, "cwd": str(self.project), **call}
+            replies[event] = self.run("/bin/sh", "-c", command, stdin=json.dumps(payload))
+        assert "this edit of src/greet.py" in replies[before_tool(client)]
+        assert "Say hello" in "".join(replies.values())
+
+
+def server_command(folder, client):
+    server = json.loads((folder / LAYOUTS[client].servers).read_bytes())["mcpServers"]["arc"]
+    words = [word.replace(LAYOUTS[client].root, str(folder)) for word in (server["command"], *server["args"])]
+    return [str(folder / word) if word.startswith("./") else word for word in words]
+
+
+def shake_hands(machine, command):
+    """Standard output holds the answer and nothing else."""
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HANDSHAKE}
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=machine.project, env=machine.env, stdin=pipe, stdout=pipe) as server:
+        server.stdin.write(json.dumps(request).encode() + b"\n")
+        server.stdin.flush()
+        answer = json.loads(server.stdout.readline())
+        assert answer["result"]["serverInfo"]["name"] == "arc" and server.communicate()[0] == b""
+
+
+@pytest.fixture
+def trapped(repo):
+    """A project with files that would break Arc, if its Python or uv heeded the current folder."""
+    repo.write("json.py", "raise SystemExit('the project ran')")
+    repo.write("arc/__init__.py", "raise SystemExit('the project ran')")
+    repo.write(".python-version", "3.7")
+    repo.write("uv.toml", 'required-version = "<0.0.1"')
+    repo.commit()
+    return repo
+
+
+def test_from_the_wheel(trapped, packages, tmp_path):
+    machine = Machine(tmp_path / "home", [tmp_path / "empty"], trapped.path)
+    trapped.drafted()
+    for client in LAYOUTS:
+        folder = tmp_path / "it's a (plugin) 한글" / client
+        machine.run(packages.arc, "install", client, "--to", folder)
+        machine.fire_hooks(folder, client)
+    trapped.write(".arc/states/damaged.state.json", "{")
+    shake_hands(machine, server_command(folder, "gemini"))
+    shake_hands(machine, server_command(folder, "codex"))
+    assert "Say hello" in machine.run(folder / "skills/plan/../../scripts/arc", "status")
+
+
+def test_from_a_clone_with_only_uv(trapped, packages, bare_path, tmp_path):
+    folder, venv = tmp_path / "a (plugin) 한글", tmp_path / "users-venv"
+    subprocess.run(["git", "clone", "--quiet", packages.clone, folder], check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    before = files_in(folder)
+    packages.serve_offline(tmp_path / "home")
+    machine = Machine(tmp_path / "home", [venv / "bin", *bare_path], trapped.path)
+    machine.env["VIRTUAL_ENV"] = str(venv)
+
+    task = trapped.drafted(
+        check=f'printf "%s\\n" "$PATH" "$VIRTUAL_ENV" "$UV" > {shlex.quote(str(tmp_path))}/seen'
+    )
+    for client in LAYOUTS:  # before anything has installed the dependencies
+        machine.fire_hooks(folder, client)
+    shake_hands(machine, server_command(folder, "claude"))
+
+    trapped.project.submit(task)
+    trapped.approve(task)
+    machine.run(folder / "scripts/arc", "verify")
+    expected = [machine.env["PATH"], str(venv), ""]
+    assert (tmp_path / "seen").read_text().splitlines() == expected
+
+    async def verify_in_the_server():
+        program, *args = server_command(folder, "codex")
+        async with Client(
+            StdioServerParameters(command=program, args=args, cwd=folder, env=machine.env)
+        ) as mcp:
+            assert not (await mcp.call_tool("verify", {"project": str(trapped.path)})).is_error
+
+    (tmp_path / "seen").unlink()
+    anyio.run(verify_in_the_server)
+    assert (tmp_path / "seen").read_text().splitlines() == expected
+    assert files_in(folder) == before
