@@ -98,6 +98,7 @@ def test_fix_sees_the_test_fail_then_pass_unchanged(repo):
     repo.project.verify()
     assert repo.project.submit()["out_of_scope"] == []
     assert "C1 failed in `test`, with the same test files" in repo.summary()
+    assert "added    tests/check.sh" in repo.summary()  # no person has seen it before this gate
     assert repo.approve()["status"] == "done"
 
 

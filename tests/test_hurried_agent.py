@@ -133,9 +133,8 @@ def test_a_requirement_that_arc_does_not_know_is_never_skipped(repo):
     task = repo.drafted()
     edit_state(repo, task, lambda state: state["definition"]["phases"][1].update(requires=["telepathy"]))
     repo.project.submit()
-    with pytest.raises(Exception, match="telepathy"):
-        repo.approve()
-        repo.project.submit()
+    refused("unknown_requirement", repo.approve)
+    assert "telepathy" in refused("unknown_requirement", repo.project.submit).message
 
 
 def test_code_changed_during_docs_outdates_the_evidence(repo):

@@ -64,14 +64,12 @@ def changed_artifacts(task: Task, digests: Mapping[str, str | None]) -> Iterator
 
 def beyond_the_plan(task: Task) -> Iterator[Failure]:
     """No person stands behind a phase with no gate, so it may add only what the last approval allowed it."""
-    decided = [approval for approval in task.chain if verb_of(approval) == "approved"]
-    seen = decided[-1].get("files", {}) if decided else {}
     gateless = [phase for phase in task.phases.values() if not phase["gate"]]
     scopes = [Scope.of(phase, task.plan, task.rules) for phase in gateless]
     stray = [
         path
-        for path, change in task.accepted.items()
-        if seen.get(path) != change and not any(scope.allows(path) for scope in scopes)
+        for path in task.accepted
+        if not task.person_approved(path) and not any(scope.allows(path) for scope in scopes)
     ]
     if stray:
         message = f"Task {task.id} claims {some(stray)}, which no person approved and its plan does not name."

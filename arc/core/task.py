@@ -80,6 +80,11 @@ class Task:
         in_force = [approval for approval in self.chain if self.approvals.get(approval["phase"]) is approval]
         return in_force[-1].get("files", {}) if in_force else {}
 
+    def person_approved(self, path: str) -> bool:
+        """Was this path's accepted change before a person, and not only in a phase with no gate?"""
+        decided = [approval for approval in self.chain if verb_of(approval) == "approved"]
+        return bool(decided) and decided[-1].get("files", {}).get(path) == self.accepted.get(path)
+
     @property
     def done_steps(self) -> list[str]:
         steps = self.plan["steps"] if self.plan else []

@@ -81,9 +81,9 @@ def _as_it_stands(store: Store, found: gate.Gate) -> Dossier:
     plan = reading.plan if phase == PLAN else task.plan
     submission, sent_back = _last_sent_back(task, phase)
     seen = submission.get("files", {}) if submission and covers_code else task.accepted
-    seen = changes.unpacked(task.state, seen)
+    seen, approved = changes.unpacked(task.state, seen), set(filter(task.person_approved, now.approved))
     files = [
-        ChangedFile(path, change, path in now.out_of_scope, path in now.approved, seen.get(path))
+        ChangedFile(path, change, path in now.out_of_scope, path in approved, seen.get(path))
         for path, change in now.files.items()
     ]
     for path in now.out_of_scope:

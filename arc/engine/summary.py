@@ -137,14 +137,13 @@ def _criterion(id: str, text: str, check: str | None) -> list[Line]:
 
 def _files(gate: Gate) -> Iterator[Line]:
     changes = gate.look.changes
-    fresh = [
-        path for path in changes.files if path not in changes.approved and path not in changes.out_of_scope
-    ]
+    approved = list(filter(gate.task.person_approved, changes.approved))
+    fresh = [path for path in changes.files if path not in approved and path not in changes.out_of_scope]
     yield from (Line("plain", _described(path, changes.files[path])) for path in fresh[:_MOST_FILES])
     if fresh[_MOST_FILES:]:
         yield Line("plain", f"and {len(fresh) - _MOST_FILES} more, all in scope")
-    if changes.approved:
-        yield Line("quiet", f"as approved before: {some(changes.approved)}")
+    if approved:
+        yield Line("quiet", f"as approved before: {some(approved)}")
     if not changes.files and gate.look.tree.git:
         yield Line("warn", "none")
 
