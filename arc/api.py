@@ -96,7 +96,7 @@ class Project:
         return history.log(self._store, task, grep, file)
 
     def check(self, base: str | None = None) -> Checked:
-        """Was every change committed since `base` approved? If not, raise `not_approved` with each failure."""
+        """Was every change committed since `base` approved? If not, raise `unapproved_changes` with each failure."""
         from arc.engine import check, proof
 
         checked = check.check(self._store, base)

@@ -54,7 +54,7 @@ def test_every_failure_is_named_with_its_fix(branch):
     branch.write("src/greet.py", HELLO + "LATE = 1\n")
     branch.commit()
     done, error = branch.run("check", "--base", "main"), branch.json("check", "--base", "main")["error"]
-    assert done.returncode == 1 and error["code"] == "not_approved"
+    assert done.returncode == 1 and error["code"] == "unapproved_changes"
     for text in (done.stdout, error["message"]):
         assert "stray.py changed with no task" in text and "src/greet.py is not the one" in text
         assert text.count("git reset --soft") == 2

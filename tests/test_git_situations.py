@@ -549,6 +549,14 @@ def test_odd_files_are_listed_and_stop_nothing(here):
     assert "out_of_scope" not in here.project.resume(task)
 
 
+def test_a_folder_replaced_by_a_link_is_deleted_and_not_read_through(here, tmp_path):
+    task = here.planned(check=None)
+    shutil.move(here.path / "src", tmp_path / "outside")
+    (here.path / "src").symlink_to(tmp_path / "outside")
+    assert at_the_gate(here, task)[1] == ["src", "src/other.py"]
+    assert here.state(task)["history"][-1]["files"]["src/other.py"]["after"] is None
+
+
 def test_git_changing_line_ends_keeps_approvals_and_evidence(here, tmp_path):
     task = here.verified()
     here.commit()

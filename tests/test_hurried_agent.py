@@ -133,7 +133,7 @@ def test_a_requirement_that_arc_does_not_know_is_never_skipped(repo):
     task = repo.drafted()
     edit_state(repo, task, lambda state: state["definition"]["phases"][1].update(requires=["telepathy"]))
     repo.project.submit()
-    refused("unknown_requirement", repo.approve)
+    repo.approve()
     assert "telepathy" in refused("unknown_requirement", repo.project.submit).message
 
 

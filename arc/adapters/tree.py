@@ -134,7 +134,11 @@ class Tree:
         regular: dict[str, str] = {}
         for path in paths:
             real = os.path.join(self.root, path)
-            kind = os.lstat(real).st_mode if os.path.lexists(real) else 0
+            folder = os.path.dirname(real)
+            if not os.path.lexists(real) or os.path.realpath(folder) != os.path.normpath(folder):
+                result[path] = None  # behind a link that took a folder's place, it is gone too
+                continue
+            kind = os.lstat(real).st_mode
             if stat.S_ISLNK(kind):
                 target = os.readlink(real)
                 result[path] = "120000 " + self.git.text("hash-object", "--stdin", stdin=target)

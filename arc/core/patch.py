@@ -9,6 +9,8 @@ import re
 from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 
+from arc.core.edits import opcodes
+
 _CONTEXT = 3
 _EDGE = "^"  # stands before the first line and after the last, so that a hunk can be tied to either end
 
@@ -19,11 +21,9 @@ def line_hashes(content: bytes) -> list[str]:
 
 
 def make(before: Sequence[str], after: Sequence[str]) -> str:
-    from difflib import SequenceMatcher
-
     old, new = [_EDGE, *before, _EDGE], [_EDGE, *after, _EDGE]
     hunks = []
-    for tag, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new).get_opcodes():
+    for tag, old_from, old_to, new_from, new_to in opcodes(old, new):
         if tag != "equal":
             # Context above is from the new side, because earlier hunks have been applied by then.
             words = [f"={line}" for line in new[max(0, new_from - _CONTEXT) : new_from]]

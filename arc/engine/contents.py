@@ -1,23 +1,21 @@
 """The bytes on each side of a task's changes, and never any from outside the project."""
 
-import posixpath
 import re
 from collections.abc import Sequence
 
 from arc.adapters.store import Store
 from arc.adapters.tree import Tree
 from arc.core import limits, patch
-from arc.core.errors import ArcError
 from arc.engine.dossier import ChangedFile
 
-# A state comes with a clone, and git would take `HEAD:../secret` for a blob's name too.
+# A state comes with a clone, so git is handed nothing from it but a blob's id.
 _BLOB = re.compile(r"\d{6} [0-9a-f]{40,64}")
 
 
 class Contents:
     def __init__(self, store: Store, files: Sequence[ChangedFile]) -> None:
         """Git is asked once, for all of `files`."""
-        self._store, self._tree = store, Tree(store.root)
+        self._tree = Tree(store.root)
         changes = [change for file in files for change in (file.change, file.earlier) if change]
         sides = {side for change in changes for side in (change["before"], change["after"])}
         ids = [side[7:] for side in sides if side and _BLOB.fullmatch(side)]
@@ -30,11 +28,6 @@ class Contents:
             return b""
         if side[7:] in self._blobs or self._tree.dirty.get(path, {"after": None})["after"] != side:
             return self._blobs.get(side[7:])
-        try:
-            if folder := posixpath.dirname(path):
-                self._store.locate(folder)  # it may have become a link that leads out
-        except ArcError:
-            return None
         return self._tree.read(path, side)
 
     def seen_before(self, file: ChangedFile) -> list[str] | None:

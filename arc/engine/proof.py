@@ -51,7 +51,7 @@ class Checked(TypedDict):
 
 def refusal(checked: Checked) -> ArcError | None:
     listed = "\n".join(f"{failure['message']} {failure['hint']}" for failure in checked["failures"])
-    return ArcError("not_approved", listed, "Mend each, commit, and check again.") if listed else None
+    return ArcError("unapproved_changes", listed, "Mend each, commit, and check again.") if listed else None
 
 
 def proof(task: Task, signers: Mapping[str, str]) -> Proof:
