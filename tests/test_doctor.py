@@ -37,9 +37,13 @@ def test_a_sound_install_passes_and_every_part_is_listed_with_its_cost(repo, plu
     repo.drafted()
     status = repo.git("status", "--porcelain", "--untracked-files=all")
     report = repo.json("doctor", "copilot", "--folder", str(plugin.path))["data"]
-    assert [
-        f["check"] for f in report["findings"] if not f["fix"]
-    ] == "store version server hook skills".split()
+    assert [f["check"] for f in report["findings"] if not f["fix"]] == [
+        "store",
+        "version",
+        "server",
+        "hook",
+        "skills",
+    ]
     parts = {(part["kind"], part["name"]): part for part in report["parts"]}
     assert {("agent", "verifier"), ("hook", "PreToolUse"), ("tool", "submit")} <= set(parts)
     for skill in (ROOT / "skills").iterdir():

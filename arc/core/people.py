@@ -57,10 +57,10 @@ def way_to_run(verb: str, client: str | None) -> str:
     return f"The person can {typed}run `arc {verb}` in a terminal of their own."
 
 
-def ways_around(client: str) -> str:
-    """For the person whose agent was just denied an edit."""
+def ways_around(client: str, arc: str) -> str:
+    """For the person whose agent was just denied an edit. `arc` is the command that runs Arc."""
     do = "$arc:do" if client == "codex" else "/arc:do"
-    pause = "type /arc:pause" if client in _TYPED_COMMAND_CLIENTS else "run `arc pause` in a terminal"
+    pause = "type /arc:pause" if client in _TYPED_COMMAND_CLIENTS else f"run `{arc} pause` in a terminal"
     return f"Arc stopped this. For a small side job, type {do}. To work without Arc, {pause}."
 
 

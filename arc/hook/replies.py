@@ -1,6 +1,7 @@
 """What the hook prints, in the form that each client obeys."""
 
 import re
+import sys
 
 from arc.core import people
 from arc.core.text import printable
@@ -10,7 +11,8 @@ Reply = dict[str, object]
 
 
 def deny(client: str, reason: str) -> Reply:
-    to_person = people.ways_around(client)
+    from_clone = sys.argv[0].endswith("/scripts/arc")  # then the person has no `arc` on PATH
+    to_person = people.ways_around(client, f'"{sys.argv[0]}"' if from_clone else "arc")
     if client == "copilot":  # it shows the person nothing but the reason
         reason += f" (For the person: {to_person})"
     decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}

@@ -17,7 +17,6 @@ from arc.engine.summary import summary_text
 from arc.engine.view import TaskView, view
 from arc.server.calls import answer, project_for, refusal
 
-
 # Not a boolean, and not first: dialogs preselect Yes, or the first value.
 Choice = Literal["Not now", "Send back", "Approve"]
 

@@ -128,9 +128,14 @@ def _chat(model, request, call_id):
 
     delta = {"role": "assistant", "content": model.last_words}
     if call := model.turn(request, last_result):
-        function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
-        calls = [{"index": 0, "id": call_id, "type": "function", "function": function}]
-        delta = {"role": "assistant", "tool_calls": calls}
+        if isinstance(call.arguments, str):
+            made = {"type": "custom", "custom": {"name": call.tool, "input": call.arguments}}
+        else:
+            made = {
+                "type": "function",
+                "function": {"name": call.tool, "arguments": json.dumps(call.arguments)},
+            }
+        delta = {"role": "assistant", "tool_calls": [{"index": 0, "id": call_id, **made}]}
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if call else "stop"}
     return [
         {"id": call_id, "object": "chat.completion.chunk", "model": request["model"], "choices": [choice]}

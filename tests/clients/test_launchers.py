@@ -39,6 +39,7 @@ class Machine:
             replies[event] = self.run("/bin/sh", "-c", command, stdin=json.dumps(payload))
         assert "this edit of src/greet.py" in replies[before_tool(client)]
         assert "Say hello" in "".join(replies.values())
+        return json.loads(replies[before_tool(client)])["systemMessage"]
 
 
 def server_command(folder, client):
@@ -94,8 +95,8 @@ def test_from_a_clone_with_only_uv(trapped, packages, bare_path, tmp_path):
     task = trapped.drafted(
         check=f'printf "%s\\n" "$PATH" "$VIRTUAL_ENV" "$UV" > {shlex.quote(str(tmp_path))}/seen'
     )
-    for client in LAYOUTS:  # before anything has installed the dependencies
-        machine.fire_hooks(folder, client)
+    # Before anything has installed the dependencies.
+    to_person = {client: machine.fire_hooks(folder, client) for client in LAYOUTS}
     shake_hands(machine, server_command(folder, "claude"))
 
     trapped.project.submit(task)
@@ -114,4 +115,7 @@ def test_from_a_clone_with_only_uv(trapped, packages, bare_path, tmp_path):
     (tmp_path / "seen").unlink()
     anyio.run(verify_in_the_server)
     assert (tmp_path / "seen").read_text().splitlines() == expected
+
+    machine.run("/bin/sh", "-c", to_person["codex"].split("`")[1])
+    assert trapped.denial("src/other.py") is None
     assert files_in(folder) == before
