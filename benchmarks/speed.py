@@ -82,7 +82,7 @@ def arc_commands(folder: Path, size: int) -> dict[str, Command]:
     repo.write(".arc/local/taken.json", "{}")
     time.sleep(3)  # so that the others are older than the task at hand
     task = repo.planned(files=["src/other.py"])
-    repo.project.verify()  # the baseline; from then on, a reply depends on what git says of the code
+    repo.project.verify()  # with a run on record, `step` must ask git whether that still counts
     repo.write("src/other.py", "OTHER = 2\n")
     unmarked = repo.read(state_path(task))
     repo.project.step("S1")

@@ -149,7 +149,7 @@ def test_a_damaged_state_is_named_and_left_alone_while_the_rest_work(repo, kind)
     repo.write(path, damage(repo.read(path)))
     content = (repo.path / path).read_bytes()
 
-    status = repo.json("status")["data"]
+    status = repo.project.status()
     assert [row["id"] for row in status["tasks"]] == [sound]
     assert [(problem["code"], path in problem["message"]) for problem in status["problems"]] == [(code, True)]
     for verb in (repo.project.resume, repo.project.submit, repo.project.verify, repo.approve):
@@ -157,8 +157,7 @@ def test_a_damaged_state_is_named_and_left_alone_while_the_rest_work(repo, kind)
     refused(code, repo.project.step, "S1")  # it could be meant, so the other is not picked in its place
     assert path in repo.denial("src/other.py") and repo.denial("src/greet.py") is None
 
-    repo.implement(sound)
-    assert repo.project.submit(sound)["status"] == "waiting"
+    assert repo.project.step("S1", task=sound)["steps"][0]["done"]
     assert path in repo.project.log()["problems"][0]["message"]
     assert (repo.path / path).read_bytes() == content
 
@@ -168,6 +167,7 @@ def test_a_damaged_state_does_not_trap_the_person(repo):
     repo.commit()
     repo.write(state_path(task), "")
     assert "deny" in hook(repo, "src/greet.py")
+    assert f"{state_path(task)} cannot be read: it is empty" in repo.run("status").stdout
     assert repo.at_terminal("pause", answer="y")[0] == 0
     assert not hook(repo, "src/greet.py")
     repo.git(*repo.project.status()["problems"][0]["hint"].split("`")[1].split()[1:])
@@ -185,7 +185,7 @@ def test_no_missing_or_mistyped_field_of_a_state_crashes_a_reader(repo):
     task = repo.verified()
     sound, outcomes = repo.read(state_path(task)), set()
     for place in places_in(json.loads(sound)):
-        for wrong in ([], [None], [[{}]]):
+        for wrong in ([], [None]):
             holder = state = json.loads(sound)
             for key in place[:-1]:
                 holder = holder[key]

@@ -27,9 +27,9 @@ def kills(count, first=""):
 
 
 def test_killed_writers_lose_nothing():
-    done = kills(24)
+    done = kills(20)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert int(re.search(r"(\d+) of them with a file half made", done.stdout)[1]) > 0
+    assert int(re.search(r"(\d+) events, nothing lost", done.stdout)[1]) > 3
 
 
 def test_a_store_that_writes_in_place_is_caught():

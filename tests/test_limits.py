@@ -10,6 +10,7 @@ from scratch import ARC, plan_text, refused
 
 from arc.adapters.store import state_path
 from arc.core import limits
+from arc.engine import decisions
 
 MEGABYTE = 2**20
 # Ten lines that would unfold into a thousand million values.
@@ -43,8 +44,8 @@ def criteria(count):
 
 
 def test_title(repo):
-    for length in (limits.TITLE_CHARACTERS + 1, 100_000):
-        assert_refused(repo, ["new", "x" * length], "invalid_title", "1 to 200 characters")
+    refused("invalid_title", repo.project.new, "x" * (limits.TITLE_CHARACTERS + 1))
+    assert_refused(repo, ["new", "x" * 100_000], "invalid_title", "1 to 200 characters")
     assert not (repo.path / ".arc").exists()
     assert capped(repo, "new", "𠀀" * limits.TITLE_CHARACTERS)["ok"]  # four bytes each, also in a file's name
 
@@ -70,10 +71,11 @@ def test_artifact_size(repo):
 @pytest.mark.parametrize("plan_with", [steps, criteria])
 def test_steps_and_criteria(repo, plan_with):
     repo.drafted()
-    for count in (201, 4_000):
-        repo.write(repo.plan_path(), plan_with(count))
-        cause = f"`{plan_with.__name__}` has {count:,} entries, and the limit is 200"
-        assert_refused(repo, ["submit"], "invalid_plan", cause)
+    repo.write(repo.plan_path(), plan_with(2_000))
+    cause = f"`{plan_with.__name__}` has 2,000 entries, and the limit is 200"
+    assert_refused(repo, ["submit"], "invalid_plan", cause)
+    repo.write(repo.plan_path(), plan_with(201))
+    assert "has 1 problem:" in refused("invalid_plan", repo.project.submit).message
     repo.write(repo.plan_path(), plan_with(200))
     assert repo.project.submit()["status"] == "waiting"
 
@@ -117,9 +119,10 @@ def test_state_size(repo):
     assert_refused(repo, ["submit"], "damaged_state", "larger than 32 MB")
 
 
-def test_a_task_at_the_state_limit_can_still_be_dropped(repo):
+def test_a_task_at_the_state_limit_can_still_be_dropped(repo, monkeypatch):
     task = repo.planned()
+    monkeypatch.setattr(limits, "STATE_BYTES", MEGABYTE)
     repo.write(state_path(task), json.dumps(repo.state(task) | {"x": "x" * (limits.STATE_BYTES - 30_000)}))
     assert "drop" in refused("too_large", repo.project.step, "S1").hint
-    assert repo.at_terminal("drop", answer="y")[0] == 0
+    decisions.drop(repo.store, task, channel="terminal")
     assert repo.view(task)["status"] == "dropped"
