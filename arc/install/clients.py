@@ -108,7 +108,7 @@ def settings_without_hooks(client: str, project: Path) -> list[Path]:
 
 def executable(client: str) -> str:
     if found := shutil.which(client):
-        return found
+        return os.path.abspath(found)
     raise ArcError(
         "client_missing",
         f"There is no `{client}` command on PATH.",
@@ -117,9 +117,13 @@ def executable(client: str) -> str:
 
 
 def run(command: list[str]) -> str:
+    # `link --consent` would mark the current folder as trusted for good. So it runs in Arc's own.
+    linking = command[1:3] == ["extensions", "link"]
     try:
         done = subprocess.run(
             [executable(command[0]), *command[1:]],
+            cwd=command[3] if linking else None,
+            env=os.environ | {"GEMINI_CLI_TRUST_WORKSPACE": "true"} if linking else None,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",

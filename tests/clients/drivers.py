@@ -30,6 +30,11 @@ class Driver:
         """The calls that load the plan skill in a headless run, where its prompt does not."""
         return []
 
+    def change(self, name, line):
+        """The calls that turn a line of a file into "changed"."""
+        patch = f"*** Begin Patch\n*** Update File: {name}\n@@\n-{line}\n+changed\n*** End Patch"
+        return [Call("apply_patch", patch)]
+
     def say(self, terminal, text, *steps):
         """Types a prompt, and waits until the model has made its calls and the turn is over."""
         self.model.play(*steps)
@@ -63,7 +68,7 @@ class Claude(Driver):
         ("Space", "▸ Approve"),
         ("Enter", "❯ Accept"),
     )
-    _ALLOWED = ("--permission-mode", "default", "--allowedTools", "Write,Bash,mcp__plugin_arc_arc")
+    _ALLOWED = ("--permission-mode", "default", "--allowedTools", "Write,Edit,Bash,mcp__plugin_arc_arc")
 
     def configure(self, url):
         self.box.env |= {
@@ -82,8 +87,8 @@ class Claude(Driver):
         self.save(".claude.json", first_run)
         self.save(self.settings, {"env": {"KEEP": "mine"}})
 
-    def headless(self, prompt):
-        return self.box.run("claude", "-p", prompt, *self._ALLOWED)
+    def headless(self, prompt, *options):
+        return self.box.run("claude", "-p", prompt, *options, *self._ALLOWED)
 
     def interactive(self):
         terminal = self.box.terminal("claude", *self._ALLOWED)
@@ -94,6 +99,10 @@ class Claude(Driver):
 
     def write(self, name, text):
         return Call("Write", {"file_path": self.path(name), "content": text})
+
+    def change(self, name, line):
+        file = {"file_path": self.path(name)}
+        return [Call("Read", file), Call("Edit", {**file, "old_string": line, "new_string": "changed"})]
 
     def shell(self, command):
         return Call("Bash", {"command": command})
@@ -170,8 +179,8 @@ class Copilot(Driver):
         }
         self.save(self.settings, {"KEEP": "mine"})
 
-    def headless(self, prompt):
-        return self.box.run("copilot", "--allow-all", "-p", prompt)
+    def headless(self, prompt, *options):
+        return self.box.run("copilot", "--allow-all", *options, "-p", prompt)
 
     def interactive(self):
         terminal = self.box.terminal("copilot", "--allow-all-tools", "--allow-all-paths")
@@ -185,6 +194,10 @@ class Copilot(Driver):
 
     def write(self, name, text):
         return Call("create", {"path": self.path(name), "file_text": text})
+
+    def change(self, name, line):
+        self.box.env["COPILOT_MODEL"] = "gpt-5.4"  # a name that is given apply_patch
+        return super().change(name, line)
 
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
@@ -231,6 +244,10 @@ class Gemini(Driver):
 
     def write(self, name, text):
         return Call("write_file", {"file_path": name, "content": text})
+
+    def change(self, name, line):
+        edit = {"file_path": name, "instruction": "Change it", "old_string": line, "new_string": "changed"}
+        return [Call("replace", edit)]
 
     def shell(self, command):
         return Call("run_shell_command", {"command": command})

@@ -51,6 +51,7 @@ def test_installed_by_arc_and_approved_in_the_chat(client, packages):
     assert SKILL in model.heard()
     _, early, _, plainly, disguised = model.results
     assert "has no approved plan" in early
+    assert "For a small side job" in (early if client.name == "copilot" else terminal.screen())
     assert "`approve` is not yours to run" in plainly
     assert "this shell is an agent's" in disguised
 
@@ -85,6 +86,7 @@ def test_installed_from_a_git_url_and_approved_at_a_terminal(client, packages):
     client.add_clone(URL)
     [launcher] = box.home.glob(f"{client.plugin_folder}/scripts/arc")
     before = files_in(launcher.parents[1])
+    box.run(launcher, "--version")  # on a busy machine a first start could outlast a client's patience
 
     def approve_and_edit():
         terminal = box.terminal(launcher, "approve")

@@ -4,9 +4,11 @@ import json
 
 import pytest
 from drivers import DRIVERS
-from packages import OLD_VERSION
+from packages import OLD_VERSION, files_in
 
-pytestmark = [pytest.mark.clients, pytest.mark.parametrize("client", DRIVERS, indirect=True)]
+pytestmark = pytest.mark.clients
+EACH_CLIENT = pytest.mark.parametrize("client", DRIVERS, indirect=True)
+HOOKS_OFF = {"claude": {"disableAllHooks": True}, "gemini": {"hooksConfig": {"disabled": ["arc"]}}}
 
 
 def arc(client, command, *arguments):
@@ -14,15 +16,22 @@ def arc(client, command, *arguments):
     return reply.get("data") or reply["error"]
 
 
+@EACH_CLIENT
 def test_the_users_settings_survive_install_upgrade_and_uninstall(client, packages):
     home = client.box.home
     settings, folder = home / client.settings, home / ".local/share/arc-workflow" / client.name
     original = settings.read_bytes()
+    client.box.env.pop("GEMINI_CLI_TRUST_WORKSPACE", None)
     planned = arc(client, packages.old_arc, "install", "--dry-run")
     assert settings.read_bytes() == original and not folder.exists()
     assert arc(client, packages.old_arc, "install", "--language", "ko") == planned | {"dry_run": False}
+    assert not list(home.glob(".gemini/trustedFolders*")), "installing must not trust the current folder"
 
+    switch = f".{client.name}/settings.json"
+    client.repo.write(switch, json.dumps(HOOKS_OFF.get(client.name, {})))
     faults = arc(client, packages.arc, "doctor")["message"]
+    (client.repo.path / switch).unlink()
+    assert (f"{switch} turns Arc's hooks off" in faults) == (client.name in HOOKS_OFF)
     assert f"The plugin is version {OLD_VERSION}" in faults
     assert ("untrusted" in faults) == (client.name == "codex")
     arc(client, packages.arc, "install")
@@ -41,6 +50,7 @@ def test_the_users_settings_survive_install_upgrade_and_uninstall(client, packag
     assert b"arc-workflow/" not in settings.read_bytes()
 
 
+@EACH_CLIENT
 def test_settings_that_cannot_be_parsed_are_left_as_they_are(client, packages):
     settings = client.box.home / client.settings
     broken = settings.read_bytes() + b'\n{"half": '
@@ -50,10 +60,31 @@ def test_settings_that_cannot_be_parsed_are_left_as_they_are(client, packages):
     assert settings.read_bytes() == broken
 
 
+@EACH_CLIENT
 def test_arc_install_takes_over_from_a_clone(client, packages):
     client.add_clone(packages.clone)
-    folder = arc(client, packages.arc, "install")["folder"]
-    client.repo.drafted()
-    client.model.play(client.write("src/early.py", "EARLY = 1\n"))
+    arc(client, packages.arc, "install")
+    client.repo.planned(files=["src/other.py"])
+    client.model.play(*client.change("src/other.py", "OTHER = 1"), *client.change("README.md", "# Greeter"))
     client.headless("say hello")
-    assert client.model.results[0].count("has no approved plan") == 1, folder
+    assert client.repo.read("src/other.py") == "changed\n"
+    assert client.model.results[-1].count("Arc denies this edit of README.md") == 1
+    assert client.repo.read("README.md") == "# Greeter\n"
+
+
+@pytest.mark.parametrize("client", ["claude", "copilot"], indirect=True)
+def test_a_clone_as_a_plugin_folder_holds_the_gate_though_its_server_cannot_start(client, packages):
+    client.box.env["UV_OFFLINE"] = "1"  # and its cache is empty
+    client.repo.drafted()
+    before = files_in(packages.clone)
+    client.model.play(client.write("src/early.py", "EARLY = 1\n"))
+    client.headless("say hello", "--plugin-dir", packages.clone)
+    assert "has no approved plan" in client.model.results[0] and files_in(packages.clone) == before
+    assert "[Arc] Use" in client.model.heard() and '"Say hello": plan, working' in client.model.heard()
+
+
+@pytest.mark.parametrize("client", ["claude"], indirect=True)
+def test_claude_codes_validator_passes_both_routes(client, packages):
+    client.box.run(packages.arc, "install", "claude", "--to", client.box.home / "plugin")
+    client.box.run("claude", "plugin", "validate", "--strict", client.box.home / "plugin")
+    client.box.run("claude", "plugin", "validate", packages.clone)  # it warns of Gemini's hooks file
