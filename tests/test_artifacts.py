@@ -33,6 +33,7 @@ BAD_PLAN = {
     "colon": (PLAN.replace("It says hello", "Note: it says hello"), "line 4: An unquoted colon"),
     "star": (PLAN.replace('["src/greet.py"]', "[*.py]"), "line 9: A value that starts with *"),
     "tab": (PLAN.replace("    covers", "\tcovers"), "line 10: A tab"),
+    "no-break space": (PLAN.replace("text: Change", "text:\xa0Change"), "line 8: A no-break"),
     "bang": (PLAN.replace('"grep -q hello src/greet.py"', "! grep -q hi x"), "line 5: YAML aliases and tags"),
     "brackets": (PLAN.replace('"grep -q hello src/greet.py"', "[ -f x ]"), "line 5: `check` must be text"),
     "open quote": (PLAN.replace("Change the", '"Change" the'), "line 8: Not valid YAML"),

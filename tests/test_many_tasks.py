@@ -9,6 +9,7 @@ from mcp import Client, StdioServerParameters
 from scratch import ARC
 
 from arc.adapters.store import state_path
+from arc.engine import decisions
 
 AGENT = {"AI_AGENT": "1"}
 SMALL = 4096
@@ -73,3 +74,13 @@ async def test_from_the_server(repo, crowded):
         for tool, arguments in (("status", {}), ("log", {}), ("log", {"file": "src/greet.py"})):
             data = await reply(tool, **arguments)
             assert "To see more" in data["more"] and (data.get("tasks") or data["events"])
+
+
+def test_long_korean_texts_are_cut_by_their_bytes(repo):
+    text = "가" * 390
+    task = repo.planned(more=f"  - {{id: S2, text: {text}, files: [a]}}\n", check=f"true {text}")
+    repo.replace(repo.plan_path(task), "It says hello", text)
+    repo.project.submit(task)
+    comments = [{"place": "step S1", "text": text}]
+    decisions.reject(repo.store, task, text, channel="review", comments=comments)
+    assert len(repo.run("resume", "--json", env=AGENT).stdout.encode()) < SMALL

@@ -8,7 +8,7 @@ from arc.core import limits
 from arc.core.errors import ArcError
 
 Envelope = dict[str, Any]
-_NEVER_CUT = 400  # characters: ids, paths and next actions stay whole
+_NEVER_CUT = 400  # bytes: ids, paths and next actions stay whole
 _HOW_TO_SEE_MORE = "To see more, name a task, search with `log`, or read the task's files in .arc/."
 
 
@@ -64,7 +64,7 @@ def _size(value: object) -> int:
 def _cuttable(holder: Any, name: str) -> Iterator[tuple[str, Any, Any]]:
     for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
         own_name = key if isinstance(key, str) else name
-        if (isinstance(value, str) and len(value) > _NEVER_CUT) or (
+        if (isinstance(value, str) and _size(value) > _NEVER_CUT) or (
             isinstance(value, list) and len(value) > 1
         ):
             yield own_name, holder, key

@@ -1,5 +1,6 @@
 """YAML that people write: every value is text until a model says otherwise, and every problem has a line."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from arc.core.scope import clean_pattern
 from arc.core.text import suggestion
 
 Place = tuple[str | int, ...]
+_ODD_SPACE = re.compile(r"(^[ -]*|^[ -]*\w+:)[\xa0\u3000]")
 _QUOTE = "Put the whole value in quotes"
 
 
@@ -148,8 +150,12 @@ class Document:
         )
         mark = error.context_mark if unfinished else error.problem_mark
         index = mark.line if mark else 0
-        if "\t" in "".join(text.split("\n")[index : index + 1]):
+        lines = text.split("\n")
+        spaced = [i for i, line in enumerate(lines[: index + 1]) if _ODD_SPACE.search(line)]
+        if "\t" in "".join(lines[index : index + 1]):
             fix = "A tab. Use spaces."
+        elif spaced:
+            index, fix = spaced[-1], "A no-break or full-width space. Use plain spaces."
         elif "mapping values" in (error.problem or ""):
             fix = f'An unquoted colon, or a wrong indent. {_QUOTE}: text: "a: b"'
         elif "alias" in (error.context or ""):
