@@ -2,10 +2,12 @@
 
 import json
 
-from scratch import GREET, ROOT
+from scratch import GREET, ROOT, Repo
 
 
-def test_a_version_2_task_keeps_its_approvals_and_evidence_and_can_be_finished(repo):
+def test_a_version_2_task_keeps_its_approvals_and_evidence_and_can_be_finished(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")  # the code is older than the task
+    repo = Repo.create(tmp_path)
     text = (ROOT / "tests/samples/version-2.json").read_text("utf-8")
     stored = json.loads(text)
     repo.git("checkout", "-b", "topic")
