@@ -81,6 +81,9 @@ class Terminal:
         line = shlex.join(map(str, command)) + '; echo "exit status $?"; read -r _'
         sandbox.run(*self._tmux, "new-session", "-d", "-x", "160", "-y", "70", line)
 
+    def close(self):
+        self._sandbox.run(*self._tmux, "kill-session")
+
     def screen(self):
         return self._sandbox.run(*self._tmux, "capture-pane", "-p", "-J").stdout
 

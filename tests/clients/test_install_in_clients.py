@@ -37,7 +37,7 @@ def test_the_users_settings_survive_install_upgrade_and_uninstall(client, packag
     arc(client, packages.arc, "install")
     assert not (folder / "skills/plan/outdated.md").exists()
     if client.name == "codex":
-        client.interactive()  # where the person trusts the hooks
+        client.interactive().close()  # where the person trusts the hooks
     report = arc(client, packages.arc, "doctor")
     assert "parts" in report, report
     assert "기능 추가" in next(part["purpose"] for part in report["parts"] if part["name"] == "plan")
@@ -70,6 +70,7 @@ def test_arc_install_takes_over_from_a_clone(client, packages):
     assert client.repo.read("src/other.py") == "changed\n"
     assert client.model.results[-1].count("Arc denies this edit of README.md") == 1
     assert client.repo.read("README.md") == "# Greeter\n"
+    assert '"Say hello": impl, working' in client.model.heard()
 
 
 @pytest.mark.parametrize("client", ["claude", "copilot"], indirect=True)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import anyio
+import pexpect
 import pytest
 from mcp import Client, StdioServerParameters
 from packages import files_in
@@ -116,6 +117,7 @@ def test_from_a_clone_with_only_uv(trapped, packages, bare_path, tmp_path):
     anyio.run(verify_in_the_server)
     assert (tmp_path / "seen").read_text().splitlines() == expected
 
-    machine.run("/bin/sh", "-c", to_person["codex"].split("`")[1])
+    way_out = to_person["codex"].split("`")[1]
+    pexpect.run(way_out, timeout=None, cwd=trapped.path, env=machine.env)
     assert trapped.denial("src/other.py") is None
     assert files_in(folder) == before
