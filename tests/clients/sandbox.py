@@ -104,7 +104,7 @@ class Terminal:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             assert time.monotonic() < deadline, f"Still waiting. The screen:\n{self.screen()}"
-            time.sleep(0.1)
+            time.sleep(0.2)
 
     def _has_in_its_box(self, text):
         row = int(self._sandbox.run(*self._tmux, "display-message", "-p", "#{cursor_y}").stdout)

@@ -20,6 +20,7 @@ def arc(client, command, *arguments):
 def test_the_users_settings_survive_install_upgrade_and_uninstall(client, packages):
     home = client.box.home
     settings, folder = home / client.settings, home / ".local/share/arc-workflow" / client.name
+    client.add_clone(packages.clone)  # which `arc install` must replace, or doctor would find its version
     original = settings.read_bytes()
     client.box.env.pop("GEMINI_CLI_TRUST_WORKSPACE", None)
     planned = arc(client, packages.old_arc, "install", "--dry-run")
@@ -37,7 +38,11 @@ def test_the_users_settings_survive_install_upgrade_and_uninstall(client, packag
     arc(client, packages.arc, "install")
     assert not (folder / "skills/plan/outdated.md").exists()
     if client.name == "codex":
-        client.interactive().close()  # where the person trusts the hooks
+        client.repo.drafted()
+        terminal = client.interactive()  # where the person trusts the hooks
+        client.say(terminal, "where were we")
+        assert '"Say hello": plan, working' in client.model.heard()
+        terminal.close()
     report = arc(client, packages.arc, "doctor")
     assert "parts" in report, report
     assert "기능 추가" in next(part["purpose"] for part in report["parts"] if part["name"] == "plan")
@@ -60,27 +65,14 @@ def test_settings_that_cannot_be_parsed_are_left_as_they_are(client, packages):
     assert settings.read_bytes() == broken
 
 
-@EACH_CLIENT
-def test_arc_install_takes_over_from_a_clone(client, packages):
-    client.add_clone(packages.clone)
-    arc(client, packages.arc, "install")
-    client.repo.planned(files=["src/other.py"])
-    client.model.play(*client.change("src/other.py", "OTHER = 1"), *client.change("README.md", "# Greeter"))
-    client.headless("say hello")
-    assert client.repo.read("src/other.py") == "changed\n"
-    assert client.model.results[-1].count("Arc denies this edit of README.md") == 1
-    assert client.repo.read("README.md") == "# Greeter\n"
-    assert '"Say hello": impl, working' in client.model.heard()
-
-
 @pytest.mark.parametrize("client", ["claude", "copilot"], indirect=True)
 def test_a_clone_as_a_plugin_folder_holds_the_gate_though_its_server_cannot_start(client, packages):
     client.box.env["UV_OFFLINE"] = "1"  # and its cache is empty
     client.repo.drafted()
     before = files_in(packages.clone)
-    client.model.play(client.write("src/early.py", "EARLY = 1\n"))
+    client.model.play(*client.change("README.md", "# Greeter"))
     client.headless("say hello", "--plugin-dir", packages.clone)
-    assert "has no approved plan" in client.model.results[0] and files_in(packages.clone) == before
+    assert "has no approved plan" in client.model.results[-1] and files_in(packages.clone) == before
     assert "[Arc] Use" in client.model.heard() and '"Say hello": plan, working' in client.model.heard()
 
 

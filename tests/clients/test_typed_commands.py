@@ -26,7 +26,7 @@ AS_A_SUBAGENTS_PROMPT = {
 def test_a_person_types_each_command_and_the_model_cannot(client, packages):
     model, repo = client.model, client.repo
     client.box.run(packages.arc, "install", client.name)
-    task = repo.drafted(files=["src/inside.py"])
+    task = repo.drafted(files=["src/other.py"])
     terminal = client.interactive()
 
     model.play(client.arc("submit"), AS_A_SKILL[client.name], client.shell(IN_A_NEW_SESSION[client.name]))
@@ -47,8 +47,10 @@ def test_a_person_types_each_command_and_the_model_cannot(client, packages):
     terminal.type("/arc:approve ")
     terminal.wait_for("Nothing is approved yet")
     client.wait_until_idle(terminal)
-    client.say(terminal, "/arc:approve ", client.write("src/inside.py", "INSIDE = 1\n"))
-    assert "Carry on: Skill impl" in model.heard() and (repo.path / "src/inside.py").exists()
+    edits = [*client.change("src/other.py", "OTHER = 1"), *client.change("README.md", "# Greeter")]
+    client.say(terminal, "/arc:approve ", *edits)
+    assert "Carry on: Skill impl" in model.heard() and repo.read("src/other.py") == "changed\n"
+    assert "Arc denies this edit of README.md" in model.results[-1]
     assert repo.state(task)["history"][-1]["channel"] == "typed"
 
     client.say(terminal, "/arc:pause ", client.write("src/outside.py", "OUTSIDE = 1\n"))
