@@ -1,8 +1,8 @@
 """A person's commands, typed in the chat."""
 
 import pytest
+from hook_caller import ATTENDED, MODELS_SHELL, Hook
 from scratch import plan_text
-from test_hook import ATTENDED, MODELS_SHELL, Hook
 
 pytestmark = pytest.mark.parametrize("client", ATTENDED)
 
