@@ -31,5 +31,9 @@ runs:
         BASE: ${{ inputs.base }}
         PROJECT: ${{ inputs.project }}
       run: |
+        if [ "$(cd "$PROJECT" && pwd -P)" != "$(cd -P . && cd "$PROJECT" && pwd)" ]; then
+          echo "::error::The project's folder is reached through a link, which could lead to other rules."
+          exit 1
+        fi
         "$RUNNER_TEMP/arc/bin/arc" -C "$PROJECT" check --base "refs/remotes/origin/$BASE" --format markdown |
           tee -a "$GITHUB_STEP_SUMMARY"

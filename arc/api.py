@@ -89,11 +89,13 @@ class Project:
 
         return work.reopen(self._store, task, phase, self._client)
 
-    def log(self, task: str | None = None, *, grep: str | None = None, file: str | None = None) -> Log:
+    def log(
+        self, task: str | None = None, *, grep: str | None = None, file: str | os.PathLike[str] | None = None
+    ) -> Log:
         """History; or the tasks that mention `grep`, or that changed `file`."""
         from arc.engine import history
 
-        return history.log(self._store, task, grep, file)
+        return history.log(self._store, task, grep, None if file is None else os.fspath(file))
 
     def check(self, base: str | None = None) -> Checked:
         """Was every change committed since `base` approved? If not, raise `unapproved_changes` with each failure."""

@@ -63,6 +63,15 @@ def test_it_installs_itself_and_fails_a_branch_without_running_it(repo, tmp_path
     assert code == 1 and "pip.py changed with no task" in summary and not (checkout.path / "ran").exists()
 
 
+def test_a_project_folder_that_became_a_link_is_refused(repo, tmp_path):
+    (repo.path / "package").symlink_to("src")
+    command = ["bash", "-eo", "pipefail", "-c", STEPS[-1]["run"]]
+    done = subprocess.run(
+        command, cwd=repo.path, env={**os.environ, "PROJECT": "package"}, capture_output=True
+    )
+    assert done.returncode == 1 and b"through a link" in done.stdout
+
+
 def test_a_shallow_checkout_works_or_says_how_to_deepen_it(repo, tmp_path):
     pull_request(repo, stray=False)
     merge, tip = (

@@ -75,6 +75,9 @@ def test_an_unapproved_edit_cannot_hide_under_a_later_task(branch):
     branch.commit()
     branch.finished()
     assert codes(branch) == ["change_differs"]
+    branch.git("reset", "--soft", "main")
+    branch.done({"src/greet.py": branch.read("src/greet.py")})
+    assert not failures(branch)
 
 
 def test_an_open_or_dropped_task(branch):
@@ -98,6 +101,13 @@ def _without(name):
     return lambda repo, task: repo.edit_state(task, edit)
 
 
+def _swap_plan(repo, task):
+    plan, copy = repo.plan_path(task), f".arc/plans/{task}-copy.md"
+    repo.write(copy, repo.read(plan))
+    repo.write(plan, "Another plan.\n")
+    repo.edit_state(task, lambda state: state["artifacts"].update(plan=copy, other=plan))
+
+
 TAMPERING = {
     "plan edited": (lambda r, t: _append(r.plan_path(t), "More.\n")(r, t), "artifact_changed"),
     "report deleted": (lambda r, t: (r.path / r.view(t)["artifacts"]["verify"]).unlink(), "artifact_changed"),
@@ -114,6 +124,17 @@ TAMPERING = {
     ),
     "state truncated": (lambda r, t: r.write(f".arc/states/{t}.state.json", "{"), "damaged_state"),
     "file hidden in .arc": (lambda r, t: r.write(f".arc/reports/{t}-x.py", "x\n"), "no_task"),
+    "plan swapped for a copy": (_swap_plan, "no_task"),
+    "event put first": (
+        lambda r, t: r.edit_state(
+            t, lambda s: s["history"].insert(0, {"event": "initialized", "timestamp": ""})
+        ),
+        "history_rewritten",
+    ),
+    "approval with no plan": (
+        lambda r, t: r.edit_state(t, lambda s: s["history"][2].pop("plan")),
+        "damaged_state",
+    ),
     "config loosened": (lambda r, t: r.write(".arc/config.yaml", "exempt: ['**']\n"), "no_task"),
 }
 
@@ -160,20 +181,24 @@ def test_a_task_that_the_base_has_finished_is_spent_and_stays_whole(repo):
     assert codes(repo) == ["history_rewritten"]
 
 
-def test_a_phase_with_no_gate_cannot_claim_more_than_the_plan(branch):
+@pytest.mark.parametrize(
+    "claim, expected", [("src/other.py", ["out_of_scope"]), ("src/greet.py/0", ["change_missing", "no_task"])]
+)
+def test_a_phase_with_no_gate_cannot_claim_more_than_the_plan(branch, claim, expected):
     task = branch.done({"src/greet.py": HELLO})
-    branch.write("stray.py", "x\n")
+    before = "100644 " + branch.git("hash-object", "src/other.py")
+    branch.write("src/other.py", "x\n")
 
     def forge(state):
         passed = state["history"][-1]
-        passed["files"]["stray.py"] = {
-            "before": None,
-            "after": "100644 " + branch.git("hash-object", "stray.py"),
+        passed["files"][claim] = {
+            "before": before,
+            "after": "100644 " + branch.git("hash-object", "src/other.py"),
         }
         passed["id"] = digest.of_approval(task, passed)
 
     branch.edit_state(task, forge)
-    assert codes(branch) == ["out_of_scope"]
+    assert codes(branch) == expected
 
 
 @pytest.mark.parametrize("way", ["rebase", "merge", "squash", "rename"])
@@ -218,9 +243,11 @@ def test_several_tasks_on_one_file(branch, commit_between):
     assert codes(branch) == ["change_differs"]
 
 
-def test_a_later_task_may_undo_an_earlier_one(branch):
+@pytest.mark.parametrize("commit_between", [True, False])
+def test_a_later_task_may_undo_an_earlier_one(branch, commit_between):
     branch.done({"src/greet.py": HELLO, "new.py": "1\n"})
-    branch.commit()
+    if commit_between:
+        branch.commit()
     branch.done({"src/greet.py": GREET, "new.py": None})
     assert not failures(branch)
 
@@ -263,6 +290,84 @@ def test_any_clean_rebase_passes_and_any_later_edit_fails(repo, seed):
     assert codes(repo) == ["change_differs"]
 
 
+@pytest.mark.parametrize("way", ["rebase", "merge"])
+@pytest.mark.parametrize("outcome", ["mine", "theirs", "deleted"])
+def test_a_conflict_settled_before_the_last_gate_is_approved_there(branch, tmp_path, way, outcome):
+    task = branch.verified(files=["src/**"], check=None)
+    branch.commit()
+    other = branch.clone(tmp_path / "other", "--branch", "main")
+    other.write("src/greet.py", theirs := GREET.replace('"hi"', '"hey"'))
+    if outcome == "deleted":
+        other.git("rm", "-f", "src/greet.py")
+    other.commit()
+    branch.git("fetch", str(other.path), "main:main")
+    branch.git(way, "main", check=False)
+    if outcome == "deleted":
+        branch.git("rm", "src/greet.py")
+    else:
+        branch.write("src/greet.py", HELLO if outcome == "mine" else theirs)
+    branch.git("add", "-A")
+    branch.git(way, "--continue")
+    assert branch.project.submit(task)["out_of_scope"] == ["src/greet.py"]
+    branch.approve(task)
+    assert not failures(branch)
+
+
+def test_it_passes_where_the_task_took_a_commit_of_the_base_for_its_own(branch):
+    task = branch.planned("do")
+    branch.commit()
+    on_main(branch, lambda: branch.write("src/greet.py", "import os\n" + GREET))
+    branch.git("rebase", "main")
+    branch.implement(task)
+    branch.project.submit(task)
+    assert not failures(branch)
+
+
+def test_stacked_tasks_may_be_approved_in_either_order(branch):
+    lower = branch.planned(files=["new.py"], check=None)
+    branch.write("new.py", "1\n")
+    branch.project.step("S1")
+    branch.project.submit(lower)
+    branch.commit()
+    branch.git("checkout", "-b", "upper")
+    branch.done({"new.py": "2\n"})
+    branch.commit()
+    branch.git("checkout", "topic")
+    for _ in ("impl", "verify", "docs"):
+        branch.approve(lower, waiver="Seen")
+    branch.commit()
+    branch.git("merge", "upper")
+    assert not failures(branch)
+
+
+def test_a_line_that_stands_elsewhere_too_cannot_be_taken_out_again(repo):
+    guarded, open_door = "start\nguard\nend\n", "start\nend\n"
+    repo.write("doors.txt", guarded + open_door)
+    repo.commit()
+    repo.git("checkout", "-b", "topic")
+    repo.done({"doors.txt": guarded + guarded})
+    repo.write("doors.txt", guarded + open_door)
+    assert codes(repo) == ["change_missing"]
+
+
+@pytest.mark.parametrize("autocrlf", ["true", "input"])
+def test_a_file_that_was_committed_with_crlf(repo, autocrlf):
+    repo.write("dos.txt", "a\r\nb\r\n")
+    repo.commit()
+    repo.git("config", "core.autocrlf", autocrlf)
+    repo.git("checkout", "-b", "topic")
+    repo.done({"dos.txt": "a\r\nc\r\n", "src/greet.py": HELLO.replace("\n", "\r\n")})
+    assert not failures(repo)
+
+
+def test_a_head_that_is_no_commits_name_is_not_handed_to_git(branch):
+    task = branch.finished()
+    branch.edit_state(task, lambda state: state["history"][0].update(head="a\0b"))
+    branch.configure("checks: [make]\n")
+    branch.git("branch", "--force", "main")
+    assert codes(branch) == ["history_rewritten", "loosened_rules"]
+
+
 def test_only_the_bases_config_exempts(repo):
     repo.configure("exempt: ['**/*.md']\n")
     repo.git("checkout", "-b", "topic")
@@ -284,7 +389,8 @@ def test_settings_change_through_a_gate(branch):
     "name, text",
     [
         (".arc/config.yaml", "{}\n"),
-        (".arc/workflows/do.yaml", "phases: [{name: plan}, {name: impl, writes: [steps], gate: false}]\n"),
+        (".arc/workflows/do.yaml", "phases: [{name: plan}, {name: impl, writes: ['**'], gate: false}]\n"),
+        (".arc/workflows/do.yaml", "phases: [{name: plan}, {name: other, writes: [steps], gate: false}]\n"),
     ],
 )
 def test_a_task_cannot_run_under_rules_loosened_for_a_moment(repo, name, text):
@@ -350,6 +456,8 @@ def test_a_project_below_the_top_of_the_repository(repo):
     assert not failures(package)
     package.write("stray.py", "x\n")
     assert failures(package) == [("no_task", "stray.py changed with no task.")]
+    package.git("rm", "-r", ".arc/config.yaml")  # as if to have the top's rules apply
+    assert ("no_task", "packages/a b/.arc/config.yaml changed with no task.") in failures(repo)
 
 
 def test_uncommitted_work_is_said_not_to_be_checked(branch):

@@ -66,6 +66,7 @@ def test_an_ejected_workflow_can_be_edited_without_touching_tasks_in_flight(repo
         ("phases:\n- name: plan\n- name: Plan", "line 3: The name `plan` is taken"),
         ("phases:\n- name: a\n  writes: steps\n- name: plan", "line 3: Only a phase after `plan`"),
         ("phases:\n- name: plan\n  template: ../../x", "line 3: `template`"),
+        ("phases:\n- name: plan\n- name: impl\n  writes: [step]", "line 4: Did you mean `steps`?"),
         ("", "`phases` is missing"),
     ],
 )
@@ -74,6 +75,58 @@ def test_a_bad_workflow_is_refused_with_file_and_line(repo, text, expected):
     message = refused("invalid_workflow", repo.project.new, "x", workflow="mine").message
     assert message.startswith(".arc/workflows/mine.yml") and expected in message
     assert not (repo.path / ".arc/states").exists()
+    listed = repo.json("workflow", "list")["data"]
+    assert len(listed["workflows"]) == 3 and listed["problems"][0]["message"] == message
+
+
+def test_no_workflow_ends_without_evidence(repo):
+    repo.write(".arc/workflows/bare.yaml", "phases: [{name: plan}, {name: build, writes: steps, gate: no}]")
+    repo.configure("checks: ['false']\n")
+    repo.planned("bare", check=None)
+    refused("no_evidence", repo.project.submit)
+
+
+def test_a_config_that_would_be_passed_over_in_silence_is_refused(repo):
+    repo.write(".arc/config.yaml", "mode: team\napprovers:\n  paln: [lead@example.com]\n")
+    error = refused("invalid_config", repo.project.new, "x")
+    assert "line 3: No workflow has a phase `paln`. Did you mean `plan`?" in error.message
+    repo.write(".arc/config.yaml", "{}\n")
+    repo.write(".arc/config.yml", "checks: [make]\n")
+    assert "config.yml" in refused("invalid_config", repo.project.new, "x").message
+
+
+def fixed(repo, **plan):
+    task = repo.planned("fix", **FIX | plan)
+    repo.write("tests/check.sh", TEST)
+    refused("checks_failed", repo.project.verify)
+    repo.project.submit()
+    repo.implement(task)
+    return task
+
+
+@pytest.mark.parametrize("more, phase", [("src/other.py", "impl"), ("tests/more.sh", "test")])
+def test_one_more_file_in_a_fix_does_not_ask_to_see_the_test_fail_again(repo, more, phase):
+    fixed(repo)
+    repo.replace(repo.plan_path(), '"src/greet.py", ', f'"src/greet.py", "{more}", ')
+    repo.project.submit()
+    assert repo.approve()["phase"] == phase
+    if phase == "test":
+        repo.write(more, "true\n")
+        assert "git stash" in refused("no_failing_check", repo.project.submit).hint
+        (repo.path / more).unlink()
+        assert repo.project.submit()["phase"] == "impl"
+    repo.project.step("S1")
+    assert repo.project.submit()["out_of_scope"] == [] and "C1 failed before the fix" in repo.summary()
+
+
+def test_a_pulled_test_is_not_a_change_to_a_fixs_tests(repo, tmp_path):
+    here = repo.clone(tmp_path / "here")
+    fixed(here, files=["src/greet.py", "tests/**"])
+    repo.write("tests/theirs.sh", "true\n")
+    repo.commit()
+    here.git("pull")
+    here.project.verify()
+    assert here.project.submit()["status"] == "waiting"
 
 
 def test_fix_sees_the_test_fail_then_pass_unchanged(repo):
@@ -97,7 +150,7 @@ def test_fix_sees_the_test_fail_then_pass_unchanged(repo):
     repo.write("tests/check.sh", TEST)
     repo.project.verify()
     assert repo.project.submit()["out_of_scope"] == []
-    assert "C1 failed in `test`, with the same test files" in repo.summary()
+    assert "C1 failed before the fix, with the same test files" in repo.summary()
     assert "added    tests/check.sh" in repo.summary()  # no person has seen it before this gate
     assert repo.approve()["status"] == "done"
 

@@ -297,12 +297,13 @@ def test_what_was_dirty_before_is_mentioned_and_not_listed(here):
     assert at_the_gate(here, task)[1] == ["notes.txt"]
 
 
-def test_throwing_away_what_was_dirty_before_is_no_change_of_the_tasks(here):
+def test_throwing_away_what_was_dirty_before_is_noted_but_no_change_of_the_tasks(here):
     here.write("src/other.py", "MINE = 1\n")
     task = here.planned()
     here.git("restore", "src/other.py")
     here.write("src/greet.py", HELLO)
     assert at_the_gate(here, task) == (["src/greet.py"], [])
+    assert "are gone (stashed, or lost?): src/other.py" in here.summary(task)
 
 
 @pytest.mark.parametrize("situation", [pull_rebase, pull_merge, squash_interactively, merge_then_rebase])
@@ -420,6 +421,19 @@ def test_where_git_cannot_tell_the_file_is_listed(here, tmp_path):
     fresh = here.clone(tmp_path / "fresh")
     fresh.project.resume(task)
     assert at_the_gate(fresh, task)[1] == ["src/other.py", "theirs.py"]
+
+
+def test_a_fresh_clone_knows_that_the_default_branchs_commits_are_not_the_tasks(here, upstream, tmp_path):
+    here.git("checkout", "-b", "topic")
+    task = here.planned()
+    here.write("src/greet.py", HELLO)
+    here.commit()
+    others_push(here)
+    here.git("rebase", "origin/main")
+    here.git("push", "origin", "topic")
+    fresh = upstream.clone(tmp_path / "fresh", "--branch", "topic")
+    fresh.project.resume(task)
+    assert at_the_gate(fresh, task) == (["src/greet.py"], [])
 
 
 @pytest.mark.parametrize("loss", ["expired", "turned off", "cleaned"])

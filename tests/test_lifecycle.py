@@ -201,3 +201,29 @@ def test_a_criterion_not_met_is_shown_at_the_gate(repo):
     repo.write(repo.view()["artifacts"]["verify"], REPORT.replace("true", "false"))
     repo.project.submit()
     assert "C1 NOT MET" in repo.summary()
+
+
+def test_a_task_whose_code_changed_does_not_make_approve_ambiguous(repo):
+    first = repo.planned()
+    repo.implement(first)
+    repo.project.submit(first)
+    repo.write("src/greet.py", "hello\n")
+    second = repo.drafted()
+    repo.project.submit(second)
+    assert repo.approve()["id"] == second
+
+
+def test_next_fits_a_plan_that_was_sent_back_or_deleted(repo):
+    task = repo.drafted()
+    repo.project.submit()
+    assert "Revise" in repo.reject("Shorter")["next"]["text"]
+    repo.project.submit()
+    repo.approve()
+    (repo.path / repo.plan_path(task)).unlink()
+    assert repo.view()["next"]["verb"] == "resume"
+
+
+def test_a_check_that_fails_in_docs_points_back_to_where_code_may_change(repo, tmp_path):
+    repo.verified(check=f"test ! -e {tmp_path}/broken")
+    (tmp_path / "broken").touch()
+    assert "`reopen verify`" in refused("checks_failed", repo.project.verify).hint

@@ -152,3 +152,16 @@ async def test_streamable_http_on_loopback(repo):
                 assert (await client.call_tool("status", {})).structured_content["data"]["active"] == task
         finally:
             server.terminate()
+
+
+async def test_a_mistyped_argument_is_refused_and_a_clients_own_is_not(repo):
+    async with connected(repo.path) as call:
+        assert (await call("new", title="x", worklow="do"))["hint"] == "Did you mean `workflow`?"
+        assert (await call("status", wait_for_previous=True))["tasks"] == []
+
+
+async def test_an_answer_that_is_no_choice_decides_nothing(repo):
+    repo.drafted()
+    async with connected(repo.path, Person("Yes")) as call:
+        assert "`status`" in (await call("submit"))["hint"]
+    assert repo.view()["status"] == "waiting"

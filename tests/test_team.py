@@ -133,6 +133,21 @@ def test_a_signed_task_cannot_be_copied_or_lose_a_rejection(repo, keys):
     assert "bad_signature" in codes(repo)
 
 
+def test_a_later_signature_does_not_vouch_for_an_unsigned_approval_before_it(repo, keys):
+    team(repo, keys)
+    repo.write(".arc/config.yaml", "mode: solo\n")
+    task = repo.drafted("do", check=None)
+    repo.write("stray.py", "x\n")
+    repo.project.submit(task)
+    repo.approve(task)
+    repo.git("checkout", ".arc/config.yaml")
+    repo.replace(repo.plan_path(task), "Users asked", "People asked")
+    repo.project.submit(task)
+    repo.approve(task)
+    repo.project.submit(task)
+    assert codes(repo) == ["unsigned"]
+
+
 def test_a_key_or_a_mode_that_the_branch_set_counts_for_nothing(repo, keys):
     team(repo, keys)
     become(repo, keys, "outsider")

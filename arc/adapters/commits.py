@@ -9,6 +9,7 @@ from arc.adapters.tree import SUBMODULE, Tree, counts
 from arc.core.records import Change
 
 Files = dict[str, Change]
+_DEFAULT_BRANCH = "origin/HEAD"
 _RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none")
 
 
@@ -56,7 +57,7 @@ def _committed(
     """The task's changes up to HEAD, and the paths that other work changed."""
     entries = reflog.read(git)
     made = reflog.made(git, entries, reflog.first_after(entries, start.mark, start.time))
-    unexplained = _unexplained(git, entries, start, since)
+    unexplained = _unexplained(git, entries, start, since, state_path)
     so_far: dict[str, Files] = {}
     arrived: set[str] = set()
     for commit in _log(git, since):
@@ -89,11 +90,15 @@ def _through_merge(git: Git, merge: _Commit, inherited: list[Files], by_hand: bo
     if not by_hand and all(side == inherited[0] for side in inherited):
         return inherited[0]
     steps = [diff(git, parent, merge.id) for parent in merge.parents]
+    base = git.text("merge-base", *merge.parents[:2], check=False) if by_hand else None
+    brought = [diff(git, base, parent) if base else {} for parent in merge.parents]
     result = {path: change for side in reversed(inherited) for path, change in side.items()}
     for path, change in result.items():
         side = next(i for i, files in enumerate(inherited) if path in files)
         other = 1 if side == 0 else 0
         step = steps[side].get(path)
+        if not step and path in brought[other]:  # a conflict, settled by keeping the task's version
+            step = {"before": change["after"], "after": change["after"]}
         if not step or step["before"] != change["after"] or inherited[other].get(path) == change:
             continue  # the merge left the file alone, or other work had already built on the task's
         # Where the other line changed the file too, the task's change now stands on that.
@@ -102,25 +107,26 @@ def _through_merge(git: Git, merge: _Commit, inherited: list[Files], by_hand: bo
             "before": change["before"] if path in inherited[other] else theirs,
             "after": step["after"],
         }
-    return _then(result, _slipped_in(git, merge, steps)) if by_hand else result
+    # What the merge changed although there was no conflict to settle.
+    slipped_in = (steps[0].keys() & steps[1].keys()) - (brought[0].keys() & brought[1].keys()) if base else ()
+    return _then(result, {path: steps[1 if path in brought[1] else 0][path] for path in slipped_in})
 
 
-def _slipped_in(git: Git, merge: _Commit, steps: list[Files]) -> Files:
-    """What a merge changed although there was no conflict to settle."""
-    unlike_both = steps[0].keys() & steps[1].keys()
-    base = git.text("merge-base", *merge.parents[:2], check=False) if unlike_both else None
-    if not base:
-        return {}
-    ours, theirs = (diff(git, base, parent) for parent in merge.parents[:2])
-    return {p: steps[1 if p in theirs else 0][p] for p in unlike_both if p not in ours or p not in theirs}
-
-
-def _unexplained(git: Git, entries: list[reflog.Entry], start: Start, since: list[str]) -> set[str]:
+def _unexplained(
+    git: Git, entries: list[reflog.Entry], start: Start, since: list[str], state_path: str
+) -> set[str]:
     if start.began_here and reflog.reaches_back(entries, start.mark, start.time):
         return set()
     tips = reflog.unexplained_tips(entries, git.head or "")
-    recorded = git.commit(start.last_recorded) if start.last_recorded else None
-    return set(git.text("rev-list", *tips, *since, *([f"^{recorded}"] if recorded else []), "--").split())
+    explained = [start.last_recorded]
+    # A default branch that has never heard of the task holds none of its work.
+    if (
+        not git.text("ls-tree", _DEFAULT_BRANCH, "--", state_path, check=False)
+        and git.commit(_DEFAULT_BRANCH) not in tips
+    ):
+        explained.append(_DEFAULT_BRANCH)
+    limits = [f"^{commit}" for name in explained if name and (commit := git.commit(name))]
+    return set(git.text("rev-list", *tips, *since, *limits, "--").split())
 
 
 def _log(git: Git, since: list[str]) -> list[_Commit]:

@@ -15,12 +15,13 @@ _PARSED = f"{LOCAL}/config.json"
 
 def load(store: Store, *, remember: bool = True) -> Config:
     text = store.read_text(CONFIG_PATH, limits.ARTIFACT_BYTES)
+    for name in store.names(".arc"):
+        # Where letter case does not matter, another spelling is the file that was just read.
+        if name.lower() == "config.yml" or (name.lower() == "config.yaml" and text is None):
+            raise ArcError(
+                "invalid_config", f"Arc does not read .arc/{name}.", f"Move its text to {CONFIG_PATH}."
+            )
     if text is None:
-        for name in store.names(".arc"):
-            if name.lower() in ("config.yaml", "config.yml") and name != "config.yaml":
-                raise ArcError(
-                    "invalid_config", f"Arc does not read .arc/{name}.", f"Rename it to {CONFIG_PATH}."
-                )
         return DEFAULTS
     # With the root in the key, a copy that came with a clone is never believed.
     key = digest.of_data([__version__, DEFAULTS, store.root, text])
@@ -28,9 +29,10 @@ def load(store: Store, *, remember: bool = True) -> Config:
     if parsed.get("key") == key and isinstance(parsed.get("config"), dict):
         return cast(Config, parsed["config"])
 
+    from arc.adapters.workflows import phase_names
     from arc.formats.config import read_config
 
-    config = read_config(text)
+    config = read_config(text, lambda: phase_names(store))
     if remember:
         store.cache(_PARSED, json.dumps({"key": key, "config": config}))
     return config

@@ -52,7 +52,7 @@ class Git:
 
     def commit(self, revision: str) -> str | None:
         arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        return self.text(*arguments, check=False) or None
+        return (revision.isprintable() and self.text(*arguments, check=False)) or None
 
     @cached_property
     def head(self) -> str | None:
@@ -69,7 +69,8 @@ class Git:
 
     def blobs(self, ids: Iterable[str], limit: int) -> dict[str, bytes]:
         """The content of those that exist and are no larger than `limit`."""
-        listed = self.text("cat-file", "--batch-check", stdin="".join(f"{id}\n" for id in set(ids)))
+        asked = "".join(f"{id}\n" for id in set(ids) if id.isprintable())  # they may come from a cloned state
+        listed = self.text("cat-file", "--batch-check", stdin=asked)
         rows = [row for line in listed.splitlines() if len(row := line.split()) == 3 and row[1] == "blob"]
         sizes = {id: int(size) for id, _, size in rows if int(size) <= limit}
         output = self.run("cat-file", "--batch", stdin="".join(f"{id}\n" for id in sizes).encode())
@@ -79,6 +80,13 @@ class Git:
             result[id] = output[at : at + size]
             at += size + 1
         return result
+
+    def renamed(self, path: str, commit: str) -> str | None:
+        """The name that a file was given when it last went away, in the history of `commit`."""
+        gone = self.text("log", "-1", "--format=%H", "--diff-filter=D", commit, "--", path, check=False)
+        options = ("-rz", "-M", "--diff-filter=R", "--name-status", "--no-commit-id", "--relative")
+        words = self.text("diff-tree", *options, gone).split("\0") if gone else []
+        return dict(zip(words[1::3], words[2::3], strict=True)).get(path)
 
     def unfinished(self) -> str | None:
         """The merge or rebase that has stopped halfway, if one has."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -152,9 +153,21 @@ class Tree:
         names = list(regular)
         for start in range(0, len(names), 100):
             batch = names[start : start + 100]
-            blobs = self.git.text("hash-object", "--", *batch).split()
-            result |= {path: f"{regular[path]} {blob}" for path, blob in zip(batch, blobs, strict=True)}
+            raw = self._keep_crlf(batch) if modes.keys() & batch else []
+            for options, group in ((["--no-filters"], raw), ([], [p for p in batch if p not in raw])):
+                blobs = self.git.text("hash-object", *options, "--", *group).split() if group else []
+                result |= {path: f"{regular[path]} {blob}" for path, blob in zip(group, blobs, strict=True)}
         return result
+
+    def _keep_crlf(self, paths: list[str]) -> list[str]:
+        """Those committed with CRLF, which `git add` leaves so under autocrlf, and `hash-object` does not."""
+        assert self.git
+        rows = (
+            row.partition("\t") for row in self.git.text("ls-files", "--eol", "-z", "--", *paths).split("\0")
+        )
+        return [
+            p for eol, _, p in rows if p in paths and re.match(r"i/(crlf|mixed) .*attr/(text=auto|\s*$)", eol)
+        ]
 
     @cached_property
     def _heeds_modes(self) -> bool:

@@ -1,6 +1,7 @@
 """Workflow files: the project's own, and the built-in ones behind them."""
 
 import os
+from contextlib import suppress
 from functools import cache
 
 from arc.adapters import bundle
@@ -29,14 +30,27 @@ def built_in_names() -> list[str]:
     return sorted(file.removesuffix(".yaml") for file in os.listdir(os.path.join(bundle.ROOT, BUILT_IN)))
 
 
+def names(project: Files) -> list[str]:
+    return sorted({*own_files(project), *built_in_names()})
+
+
+def phase_names(project: Files) -> list[str]:
+    found: set[str] = set()
+    for name in names(project):
+        with suppress(ArcError):  # `arc workflow list` names it
+            found.update(phase["name"] for phase in load(project, name)["phases"])
+    return sorted(found)
+
+
 def load(project: Files, name: str) -> Workflow:
     own = own_files(project)
     if name in own:
         return read_workflow(project.read_text(own[name], limits.ARTIFACT_BYTES) or "", own[name])
     if name in built_in_names():
         return built_in(name)
-    known = sorted({*own, *built_in_names()})
-    raise ArcError("unknown_workflow", f"There is no workflow named `{name}`.", suggestion(name, known))
+    raise ArcError(
+        "unknown_workflow", f"There is no workflow named `{name}`.", suggestion(name, names(project))
+    )
 
 
 @cache

@@ -10,7 +10,7 @@ from arc.cli import output
 from arc.cli.output import Line
 
 if TYPE_CHECKING:
-    from arc.engine.workflows import WorkflowView
+    from arc.engine.workflows import Listing, WorkflowView
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
@@ -27,8 +27,7 @@ def list_all() -> None:
     """The built-in workflows and the project's own."""
     from arc.engine import workflows
 
-    store = Store.find(".")
-    output.reply({"workflows": [workflows.describe(store, name) for name in workflows.names(store)]}, _list)
+    output.reply(workflows.listing(Store.find(".")), _list)
 
 
 def show(name: Name) -> None:
@@ -57,11 +56,13 @@ def eject(
     )
 
 
-def _list(data: "dict[str, list[WorkflowView]]") -> Iterator[Line]:
+def _list(data: "Listing") -> Iterator[Line]:
     for workflow in data["workflows"]:
         phases = " → ".join(phase["name"] for phase in workflow["phases"])
         yield [("title", workflow["name"]), f"  {phases}", ("quiet", f"  ({workflow['source']})")]
         yield f"  {workflow['description']}"
+    for problem in data["problems"]:
+        yield from (("bad", problem["message"]), problem["hint"])
 
 
 def _diagram(workflow: "WorkflowView") -> Iterator[Line]:

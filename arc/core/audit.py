@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from arc.core import digest
 from arc.core.config import SIGNERS_PATH
-from arc.core.records import Config, Event, Workflow
+from arc.core.records import PLAN, Change, Config, Event, Workflow
 from arc.core.scope import Scope
-from arc.core.task import Task, verb_of
+from arc.core.task import Task, has_artifact, verb_of
 from arc.core.text import folded, some
 
 Signers = Callable[[Event, Collection[str]], list[str]]
@@ -23,10 +23,11 @@ class Failure(NamedTuple):
 
 
 def broken_history(task: Task) -> Iterator[Failure]:
-    known, linked = {""}, False
+    known: set[str] = set()
+    linked = False
     for event in task.state["history"]:
         linked = linked or "phase" in event  # the first format's events have no links
-        if linked and event.get("after") not in known:
+        if linked and event.get("after") not in (known or {""}):
             message = f"The history of task {task.id} was rewritten, at or before `{event['event']}`."
             yield Failure("history_rewritten", message, "Restore its state from a commit that has it whole.")
             return
@@ -62,15 +63,32 @@ def changed_artifacts(task: Task, digests: Mapping[str, str | None]) -> Iterator
             yield Failure("artifact_changed", f"{path} {how}.", hint)
 
 
-def beyond_the_plan(task: Task) -> Iterator[Failure]:
-    """No person stands behind a phase with no gate, so it may add only what the last approval allowed it."""
-    gateless = [phase for phase in task.phases.values() if not phase["gate"]]
-    scopes = [Scope.of(phase, task.plan, task.rules) for phase in gateless]
-    stray = [
+def own_artifacts(task: Task) -> list[str]:
+    """Nobody signs the list of artifacts, so it vouches only for a phase's file under the task's own name."""
+    return [
         path
-        for path in task.accepted
-        if not task.person_approved(path) and not any(scope.allows(path) for scope in scopes)
+        for name, path in task.state["artifacts"].items()
+        if name in task.phases
+        and has_artifact(task.phases[name])
+        and path.rpartition("/")[2].startswith(f"{task.id}-")
     ]
+
+
+def beyond_the_plan(task: Task) -> Iterator[Failure]:
+    """No person stands behind a phase with no gate, so it may add only what the plan allowed it."""
+    plan, rules, stray = None, None, []
+    seen: dict[str, list[Change]] = {}
+    for i, approval in enumerate(task.chain):
+        plan, rules = (approval["plan"], approval["rules"]) if approval["phase"] == PLAN else (plan, rules)
+        # Before a later gate it may also hold work of other phases, from before the task went back.
+        shown_later = any(verb_of(later) == "approved" for later in task.chain[i:])
+        phases = [phase for phase in task.phases.values() if shown_later or not phase["gate"]]
+        scopes = [Scope.of(phase, plan, rules) for phase in phases]
+        for path, change in approval.get("files", {}).items():
+            if verb_of(approval) == "approved":
+                seen.setdefault(path, []).append(change)
+            elif change not in seen.get(path, ()) and not any(scope.allows(path) for scope in scopes):
+                stray.append(path)
     if stray:
         message = f"Task {task.id} claims {some(stray)}, which no person approved and its plan does not name."
         yield Failure("out_of_scope", message, REDO)
@@ -89,6 +107,11 @@ def looser_than(task: Task, config: Config, workflow: Workflow | None) -> Failur
             lacking.append(f"the {phase['name']} {'gate' if own else 'phase'}")
         else:
             lacking += [f"`{r}` in {own['name']}" for r in phase["requires"] if r not in own["requires"]]
+            lacking += [
+                f"the guard on {w} in {own['name']}" for w in own["writes"] if w not in phase["writes"]
+            ]
+    known = [phase["name"] for phase in workflow["phases"]]
+    lacking += [f"a gate after {n}" for n, own in task.phases.items() if n not in known and not own["gate"]]
     if rules:
         lacking += [f"the check `{check}`" for check in config["checks"] if check not in rules["checks"]]
         wider = [path for path in rules["always_in_scope"] if path not in config["always_in_scope"]]
@@ -103,7 +126,7 @@ def signed_by(task: Task, approval: Event, config: Config, signers: Signers) -> 
     what = f"The {phase} approval of task {task.id}"
     if "signature" not in approval:
         return Failure("unsigned", f"{what} is not signed.", REDO)
-    author = task.author.rpartition("<")[2].rstrip(">")
+    author = task.beginning.get("by", "").rpartition("<")[2].rstrip(">")
     allowed = next((names for key, names in config["approvers"].items() if folded(key) == phase), None)
     names = signers(approval, [author, *(allowed or [])])
     if not names:

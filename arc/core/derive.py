@@ -64,8 +64,11 @@ def derive(task: Task, facts: Facts) -> Standing:
         waiting: Next = {"actor": "person", "verb": "approve", "text": _ask(task, gate, facts.client)}
         return Standing("waiting", phase["name"], gate, writable, waiting)
 
-    if changed:
-        path = artifacts.get(gate["name"])
+    if changed and facts.artifacts.get(gate["name"]) is None:
+        verb = "resume" if gate["name"] in artifacts else f"reopen {gate['name']}"
+        action = _agent(verb.split()[0], f"The file of {gate['name']} is missing. `{verb}` writes it again.")
+    elif changed:
+        path = artifacts[gate["name"]]
         restore = f"`arc show {task.id} --phase {gate['name']} --approved` prints the approved text"
         action = _agent("submit", f"{path} changed after approval. `submit` it, or restore it ({restore}).")
     else:
@@ -118,7 +121,8 @@ def _next_work(task: Task, phase: Phase, facts: Facts) -> Next:
     if phase["baseline"] and commands(task.plan, task.rules) and not task.runs and not task.done_steps:
         return _agent("verify", lead + "Before any edit, run `verify` once for a baseline; checks may fail.")
     problem = next(iter(unmet(task, phase, facts.code, first_only=True)), None)
-    if _is_untracked_work(phase) and not _has_begun(facts.code):
+    broken_earlier = problem and problem.code == "checks_failed" and "steps" not in phase["writes"]
+    if _is_untracked_work(phase) and not _has_begun(facts.code) and not broken_earlier:
         verb = problem.verb if problem else "submit"
         return _agent(verb, f"{lead}Do the {phase['name']} work, then `{verb}`.")
     if problem:
@@ -126,7 +130,8 @@ def _next_work(task: Task, phase: Phase, facts: Facts) -> Next:
         return _agent(problem.verb, lead + cause + problem.remedy)
     if has_artifact(phase):
         path = task.state["artifacts"].get(phase["name"], "the file that `resume` lays out")
-        return _agent("submit", f"{lead}Fill in {path}, then `submit`.")
+        drafted = any(event["event"] == f"{phase['name']} drafted" for event in task.state["history"])
+        return _agent("submit", f"{lead}{'Revise' if drafted else 'Fill in'} {path}, then `submit`.")
     return _agent("submit", f"{lead}Every requirement is met. When the work is finished, `submit`.")
 
 

@@ -26,10 +26,12 @@ def explains(
         return _Version(content, None if found is None else tuple(found))
 
     latest = every = [version(seen["before"])]
-    for change in approved:
+    for change in _in_order(approved):
         # A task may have begun on another's uncommitted work. Its change then includes that, from further back.
         reached = [_applied(change, earlier, version(change["after"])) for earlier in every]
-        reached += [earlier for earlier in latest if _holds(earlier, change)]
+        reached += [
+            earlier for earlier in latest if earlier.content == change["after"]
+        ]  # the base made it too
         latest = list(dict.fromkeys(filter(None, reached)))
         every = list(dict.fromkeys([every[0], *latest, *every]))[:_MOST_VERSIONS]
     end = version(seen["after"])
@@ -37,6 +39,16 @@ def explains(
         found.content == end.content or found == ((end.content or "")[:7] + _UNNAMED, end.lines)
         for found in latest
     )
+
+
+def _in_order(changes: Sequence[Change]) -> list[Change]:
+    """One that begins where another ends comes after it, though it may have been approved first."""
+    left, ordered = list(changes), []
+    while left:
+        free = (c for c in left if all(other is c or other["after"] != c["before"] for other in left))
+        ordered.append(next(free, left[0]))
+        left.remove(ordered[-1])
+    return ordered
 
 
 def _applied(change: Change, base: _Version, as_recorded: _Version) -> _Version | None:
@@ -55,10 +67,3 @@ def _applied(change: Change, base: _Version, as_recorded: _Version) -> _Version 
     if change["before"][7:] == change["after"][7:]:
         return _Version(f"{mode} {base.content[7:]}", base.lines)
     return None if lines is None else _Version(f"{mode} {_UNNAMED}", lines)
-
-
-def _holds(version: _Version, change: Change) -> bool:
-    """Is the change there already, as when the base made it too?"""
-    if version.content == change["after"]:
-        return True
-    return "patch" in change and version.lines is not None and patch.is_in(change["patch"], version.lines)

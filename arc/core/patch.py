@@ -13,6 +13,7 @@ from arc.core.edits import opcodes
 
 _CONTEXT = 3
 _EDGE = "^"  # stands before the first line and after the last, so that a hunk can be tied to either end
+_HUNK = r"(\d{1,9})((?: =\S+)+)((?: -\S+)*)((?: \+\S+)*)((?: =\S+)*)"
 
 
 def line_hashes(content: bytes) -> list[str]:
@@ -35,52 +36,43 @@ def make(before: Sequence[str], after: Sequence[str]) -> str:
 
 
 def apply(patch: str, base: Sequence[str]) -> list[str] | None:
-    """The lines after the patch, or None if a hunk has no place in `base`."""
+    """The lines after the patch, or None if a hunk has no place. As in a merge, one that is there already stays."""
     lines = [_EDGE, *base, _EDGE]
     floor = shift = 0
     for hunk in patch.splitlines():
-        line_number, above, removed, added, below = _parts(hunk)
-        at = _place(lines, above, removed, below, floor, line_number + shift)
-        if at is None:
+        if not (match := re.fullmatch(_HUNK, hunk)):
             return None
-        lines[at : at + len(removed)] = added
+        above, removed, added, below = ([word[1:] for word in part.split()] for part in match.groups()[1:])
+        if not (found := _place(lines, above, (removed, added), below, floor, int(match[1]) + shift)):
+            return None
+        at, length = found
+        lines[at : at + length] = added
         floor = at + len(added)
-        shift = floor - line_number - len(removed)
+        shift = floor - int(match[1]) - len(removed)
     return lines[1:-1]
 
 
-def is_in(patch: str, content: Sequence[str]) -> bool:
-    """Has the patch been applied to this already?"""
-    lines, hunks = [_EDGE, *content, _EDGE], map(_parts, patch.splitlines())
-    return all(
-        _place(lines, above, added, below[:1], 0, 0) is not None for _, above, _, added, below in hunks
-    )
-
-
-def _parts(hunk: str) -> tuple[int, list[str], list[str], list[str], list[str]]:
-    """The line number; then the lines above, removed, added and below."""
-    match = re.fullmatch(r"(\d{1,9})((?: =\S+)+)((?: -\S+)*)((?: \+\S+)*)((?: =\S+)*)", hunk)
-    if not match:  # not one of ours, so it fits nowhere
-        return 0, [""], [], [], []
-    above, removed, added, below = ([word[1:] for word in part.split()] for part in match.groups()[1:])
-    return int(match[1]), above, removed, added, below
-
-
 def _place(
-    lines: list[str], above: list[str], removed: list[str], below: list[str], floor: int, expected: int
-) -> int | None:
+    lines: list[str],
+    above: list[str],
+    sides: Sequence[list[str]],
+    below: list[str],
+    floor: int,
+    expected: int,
+) -> tuple[int, int] | None:
+    """Where one side of a hunk stands, and its length: with the most context, then the nearest, then the first."""
     # git merges changes that have one untouched line between them, so one line of context must do.
     for context in range(_CONTEXT, 0, -1):
         head = above[-context:]
-        wanted = [*head, *removed, *below[:context]]
-        start = expected - len(head)
-        if expected >= floor and start >= 0 and lines[start : start + len(wanted)] == wanted:
-            return expected
-        places = [
-            i + len(head)
-            for i in range(max(0, floor - len(head)), len(lines))
-            if lines[i] == wanted[0] and lines[i : i + len(wanted)] == wanted
-        ]
-        if places:
-            return min(places, key=lambda place: abs(place - expected))
+        wanted = [([*head, *side, *below[:context]], len(side)) for side in sides]
+        earliest, likely = max(0, floor - len(head)), expected - len(head)
+        for starts in ([likely] if likely >= earliest else [], range(earliest, len(lines))):
+            places = [
+                (start + len(head), length)
+                for run, length in wanted
+                for start in starts
+                if lines[start : start + 1] == run[:1] and lines[start : start + len(run)] == run
+            ]
+            if places:
+                return min(places, key=lambda place: abs(place[0] - expected))
     return None

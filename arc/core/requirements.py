@@ -76,6 +76,13 @@ def _no_run(task: Task) -> Unmet:
     return Unmet("no_evidence", cause, "verify", "Run `verify`.")
 
 
+def _way_to_fix(task: Task) -> str:
+    reached = list(task.phases.values())[: task.position(task.phase["name"]) + 1]
+    coding = [phase["name"] for phase in reached if {"steps", "code"} & set(phase["writes"])]
+    back = coding and coding[-1] != task.phase["name"]
+    return f"Fix the cause (to change code, `reopen {coding[-1]}`)" if back else "Fix the cause"
+
+
 def _evidence(task: Task, code: Code | None) -> Unmet | None:
     if not commands(task.plan, task.rules):
         return None
@@ -84,18 +91,36 @@ def _evidence(task: Task, code: Code | None) -> Unmet | None:
         return _no_run(task)
     failed = [label(result) for result in run["results"] if result["exit"] != 0]
     remedy = (
-        "Fix the cause and run `verify`. If it lies outside this task, finish the phase's other work"
+        f"{_way_to_fix(task)} and run `verify`. If it lies outside this task, finish the phase's other work"
         " and tell the person: they can run `arc approve --waive WHY`."
     )
     return Unmet("checks_failed", f"Failing: {some(failed)}.", "verify", remedy) if failed else None
 
 
+def seen_to_fail(task: Task, code: Code) -> list[Result]:
+    """The criteria's checks that failed earlier in the task, with the test files as they are now."""
+    checks = commands(task.plan, None)
+    for approval in reversed(task.chain):
+        failed = [r for r in approval.get("results", []) if r["command"] in checks and _really_failed(r)]
+        if failed and "tests" in approval and approval["tests"] == code.tests:
+            return failed
+    return []
+
+
+def _really_failed(result: Result) -> bool:
+    return bool(result["ids"]) and result["exit"] not in (0, *_COULD_NOT_RUN)
+
+
 def _failing_check(task: Task, code: Code | None) -> Unmet | None:
+    if code and seen_to_fail(task, code):
+        return None
     run = present_run(task, code)
     remedy = "Write only the test that shows the fault, then run `verify` to see it fail."
+    if any("tests" in approval for approval in task.chain):
+        remedy += " If the fix is written, set it aside until then (`git stash push FILES`)."
     if run is None or run.get("baseline"):
         return Unmet("no_failing_check", "No check has been seen to fail on a new test.", "verify", remedy)
-    if any(result["ids"] and result["exit"] not in (0, *_COULD_NOT_RUN) for result in run["results"]):
+    if any(map(_really_failed, run["results"])):
         return None
     return Unmet("no_failing_check", "No criterion's check ran and failed.", "verify", remedy)
 

@@ -63,8 +63,10 @@ class Task:
         return digest.of_event(self.state["history"][-1]) if self.state["history"] else ""
 
     @property
-    def author(self) -> str:
-        return next((e.get("by", "") for e in self.state["history"] if e["event"] == "initialized"), "")
+    def beginning(self) -> Event:
+        """The first event of the present format, to which every later one is linked."""
+        none: Event = {"event": "", "timestamp": ""}
+        return next((event for event in self.state["history"] if "phase" in event), none)
 
     @property
     def plan(self) -> Plan | None:
@@ -131,17 +133,21 @@ class Task:
         )
 
     def _approve(self, event: Event) -> None:
-        later = dict(self.approvals) if event["phase"] == PLAN and self._same_work(event["plan"]) else {}
+        later = self._outlasting(event["plan"]) if event["phase"] == PLAN else {}
         self._withdraw(event)
         self.approvals = {**later, **self.approvals, event["phase"]: event}
         self.chain.append(event)
 
-    def _same_work(self, amended: Plan) -> bool:
-        plan = self.plan
-        return plan is not None and (plan["steps"], plan["criteria"]) == (
-            amended["steps"],
-            amended["criteria"],
+    def _outlasting(self, amended: Plan) -> dict[str, Event]:
+        """The approvals of work that an amendment of the plan does not touch."""
+        if self.plan is None or self.plan["criteria"] != amended["criteria"]:
+            return {}
+        if self.plan["steps"] == amended["steps"]:
+            return dict(self.approvals)
+        old_tests, new_tests = (
+            Scope(["tests"], plan, self.rules).describe() for plan in (self.plan, amended)
         )
+        return {name: a for name, a in self.approvals.items() if "tests" in a and old_tests == new_tests}
 
     def _withdraw(self, event: Event) -> None:
         start = self.position(event["phase"])

@@ -42,7 +42,7 @@ def check(store: Store, base: str | None) -> Checked:
         except ArcError as error:
             failures.append(Failure(error.code, error.message, error.hint))
             continue
-        own_files.update(task.state["artifacts"].values())
+        own_files.update(audit.own_artifacts(task))
         failures += [*branch.rewritten(task), *audit.unfinished(task)]
         failures += [] if task.dropped else audit.changed_artifacts(task, digests)
         if task.dropped:
@@ -137,9 +137,9 @@ class _Branch:
     def approvals_of(self, task: Task) -> tuple[dict[str, str], list[Failure]]:
         """Who signed each phase, and the approvals that the base's config does not accept."""
         signers, failures = {}, []
-        for phase, approval in task.approvals.items():
-            if verb_of(approval) != "approved":
-                continue
+        # Those no longer in force too: a later gate showed only what had changed since them.
+        for approval in (approval for approval in task.chain if verb_of(approval) == "approved"):
+            phase = approval["phase"]
             if approval.get("channel") == "script" and not self.settings["script_approvals"]:
                 message = f"A script approved {phase} of task {task.id}, which the base does not allow."
                 failures.append(Failure("script_approvals_off", message, audit.REDO))
@@ -157,8 +157,7 @@ class _Branch:
         for files in self._bases_during(task):
             with suppress(ArcError):
                 name = task.state["workflow"]
-                known = name in workflows.own_files(files) or name in workflows.built_in_names()
-                workflow = workflows.load(files, name) if known else None
+                workflow = workflows.load(files, name) if name in workflows.names(files) else None
                 if not (failure := audit.looser_than(task, config.load(files, remember=False), workflow)):
                     return []
                 first = first or failure
@@ -167,6 +166,5 @@ class _Branch:
 
     def _bases_during(self, task: Task) -> Iterator[Snapshot]:
         yield from (self.base, self.fork)
-        began = next((event["head"] for event in task.state["history"] if "head" in event), None)
-        if began and (commit := self.git.commit(began)):
+        if commit := self.git.commit(task.beginning.get("head") or ""):
             yield Snapshot(self.git, self.git.merge_base(self.base.commit, commit) or self.fork.commit)

@@ -6,8 +6,8 @@ from arc.adapters.snapshot import Snapshot
 from arc.adapters.tree import Tree, counts
 from arc.core import changes, lineage
 from arc.core.audit import Failure
-from arc.core.records import Change
-from arc.core.scope import Scope
+from arc.core.records import PLAN, Change
+from arc.core.scope import Scope, is_reserved, step_patterns
 from arc.core.task import Task
 from arc.core.text import some
 
@@ -38,13 +38,21 @@ def unexplained(
     left = [path for path in paths if not explained(path, claims.get(path, []))]
 
     # Where the base renamed a file, git has carried the change to the new name.
-    gone = [path for path in left if path not in fork.contents and path not in head.contents]
-    for old in gone:
-        renamed = [p for p in left if p not in claims and p in fork.contents and explained(p, claims[old])]
-        left = [path for path in left if not renamed or path not in (old, renamed[0])]
+    for old in [path for path in left if path not in fork.contents and path not in head.contents]:
+        new = fork.git.renamed(old, fork.commit) if old.isprintable() else None
+        if new and not is_reserved(new) and explained(new, [*claims[old], *claims.get(new, [])]):
+            left = [path for path in left if path not in (old, new)]
 
     for path in left:
+        if fork.contents.get(path) == head.contents.get(path) and _named_later(path, claims[path], finished):
+            continue
         yield _failure(path, claims.get(path, []), others, fork, head)
+
+
+def _named_later(path: str, claims: Claims, finished: Sequence[Task]) -> bool:
+    """Did a later task's plan name the file? Then that may have undone the change before it was ever committed."""
+    last = max(task.approvals[PLAN]["timestamp"] for task, _ in claims)
+    return any(t.approvals[PLAN]["timestamp"] > last and path in step_patterns(t.plan) for t in finished)
 
 
 def _between(old: Snapshot, new: Snapshot, path: str) -> Change:
@@ -57,6 +65,7 @@ def _claims(finished: Sequence[Task]) -> dict[str, Claims]:
         (next(a["timestamp"] for a in task.chain if a.get("files", {}).get(path) == stored), path, task)
         for task in finished
         for path, stored in task.accepted.items()
+        if counts(path)
     ]
     unpacked = {task.id: changes.unpacked(task.state, task.accepted) for task in finished}
     claims: dict[str, Claims] = {}
@@ -85,6 +94,10 @@ def _failure(path: str, claims: Claims, others: Sequence[Task], fork: Snapshot, 
     ids = some([task.id for task, _ in claims])
     if fork.contents.get(path) == head.contents.get(path):
         message = f"{path} lacks the change that was approved in task {ids}."
-        return Failure("change_missing", message, "Commit that change, or undo it in a task of its own.")
+        return Failure(
+            "change_missing",
+            message,
+            "Commit that change. To do without it, finish a task whose plan names the file.",
+        )
     message = f"The change to {path} is not the one that was approved in task {ids}."
     return Failure("change_differs", message, f"Undo what was edited outside the task. {afresh}")

@@ -9,8 +9,8 @@ from typing import Any
 from arc.adapters import commits, reflog, taken
 from arc.adapters.store import LOCAL, Store, dump, state_path
 from arc.adapters.tree import Tree
-from arc.core import changes
-from arc.core.changes import Changes
+from arc.core import changes, digest
+from arc.core.changes import Changes, Others
 from arc.core.derive import Facts
 from arc.core.errors import ArcError
 from arc.core.records import Change
@@ -62,7 +62,11 @@ class Look:
 
     @cached_property
     def tests(self) -> str:
-        return self.tree.fingerprint(Scope(["tests"], self._task.plan, self._task.rules).allows)
+        """Of the task's own changes to test files, so that a pull or a rebase keeps it."""
+        is_test = Scope(["tests"], self._task.plan, self._task.rules).allows
+        if not self.tree.git:
+            return self.tree.fingerprint(is_test)
+        return digest.of_data({path: c["after"] for path, c in self.changes.files.items() if is_test(path)})
 
     @cached_property
     def seen(self) -> dict[str, Change]:
@@ -81,14 +85,15 @@ class Look:
     @cached_property
     def changes(self) -> Changes:
         if not self.tree.git:
-            return Changes({}, [], [], [])
+            return Changes({}, [], [], [], [])
         return changes.sort_out(
             self._task,
             self.seen,
             self._start.get("dirty", {}),
             present=lambda path: self.tree.files.get(path),
             lines=self.tree.lines,
-            claimed=lambda path, change: changes.claimed_by(self._others, path, change, self.tree.lines),
+            others=lambda: self._others,
+            saw_it_all="head" in self._start,
         )
 
     def for_the_record(self, paths: list[str]) -> dict[str, Change]:
@@ -108,8 +113,7 @@ class Look:
         return began.replace(tzinfo=began.tzinfo or UTC).timestamp()
 
     @cached_property
-    def _others(self) -> list[tuple[Task, bool]]:
-        """The other tasks that can have a hand in this checkout's changes, and whether each is taken up."""
+    def _others(self) -> Others:
         held, found = taken.read(self._store).ids, []
         for task_id in self._store.task_ids():
             path = state_path(task_id)

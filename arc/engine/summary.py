@@ -8,7 +8,7 @@ from arc.adapters.store import Store
 from arc.core import digest
 from arc.core.derive import judges_code
 from arc.core.records import PLAN, Change, Plan, Result
-from arc.core.requirements import commands, label, present_run
+from arc.core.requirements import commands, label, present_run, seen_to_fail
 from arc.core.scope import Scope, matcher, overlap, step_patterns
 from arc.core.task import Task
 from arc.core.text import printable, some
@@ -81,6 +81,8 @@ def notes(store: Store, gate: Gate) -> Iterator[str]:
     task, changes = gate.task, gate.look.changes
     if not gate.look.tree.git:
         yield "This is not a git repository, so changes could not be compared."
+    if changes.lost:
+        yield f"Uncommitted changes from before the task are gone (stashed, or lost?): {some(changes.lost)}"
     if gate.reading.plan:
         if changes.already_dirty:
             yield f"Already changed before the task began: {some(changes.already_dirty)}"
@@ -167,10 +169,8 @@ def _evidence(gate: Gate) -> Iterator[Line]:
     for criterion in task.plan["criteria"] if task.plan else []:
         if not criterion["check"]:
             yield Line("warn", f"no check {criterion['id']} {criterion['text']}")
-    for name, approval in task.approvals.items():
-        if "tests" in approval and "waiver" not in approval and approval["tests"] == gate.look.tests:
-            failed = [label(result) for result in approval.get("results", []) if result["exit"] != 0]
-            yield Line("good", f"{some(failed)} failed in `{name}`, with the same test files")
+    if failed := [label(result) for result in seen_to_fail(task, gate.look)]:
+        yield Line("good", f"{some(failed)} failed before the fix, with the same test files")
 
 
 def _overlaps(store: Store, task: Task, plan: Plan) -> Iterator[str]:

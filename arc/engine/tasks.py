@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 
 from arc.adapters import taken
 from arc.adapters.store import Store, is_task_id, state_path
+from arc.core import limits
 from arc.core.derive import Facts, Standing, derive
 from arc.core.errors import ArcError
 from arc.core.records import Event
@@ -70,6 +71,12 @@ def choose(store: Store, name: str | None, *, waiting: bool = False) -> Task:
             raise problems[task_id]
     open_rows = [row for row in rows if row["status"] not in ("done", "dropped")]
     at_gate = [(row["id"], row["title"]) for row in open_rows if waiting and row["status"] == "waiting"]
+    if 1 < len(at_gate) <= limits.TAKEN_TASKS:  # a row does not know that the code has changed since
+        from arc.engine.view import stand
+
+        at_gate = [
+            c for c in at_gate if stand(store, named(store, c[0]), None)[0].status == "waiting"
+        ] or at_gate
     candidates = at_gate or here or [(row["id"], row["title"]) for row in open_rows]
     if len(candidates) == 1:
         return named(store, candidates[0][0])

@@ -7,6 +7,7 @@ from arc.adapters.store import Store
 from arc.core.errors import ArcError
 from arc.core.records import Phase
 from arc.core.text import folded, slug_of, suggestion
+from arc.engine.status import Problem
 
 
 class WorkflowView(TypedDict):
@@ -16,8 +17,19 @@ class WorkflowView(TypedDict):
     phases: list[Phase]
 
 
-def names(store: Store) -> list[str]:
-    return sorted({*workflows.built_in_names(), *workflows.own_files(store)})
+class Listing(TypedDict):
+    workflows: list[WorkflowView]
+    problems: list[Problem]
+
+
+def listing(store: Store) -> Listing:
+    found: Listing = {"workflows": [], "problems": []}
+    for name in workflows.names(store):
+        try:
+            found["workflows"].append(describe(store, name))
+        except ArcError as error:
+            found["problems"].append({"code": error.code, "message": error.message, "hint": error.hint})
+    return found
 
 
 def describe(store: Store, name: str) -> WorkflowView:

@@ -1,11 +1,13 @@
 """The project's config file."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
 from arc.core.config import CONFIG_PATH, DEFAULTS
 from arc.core.records import Config
+from arc.core.text import suggestion
 from arc.formats.located import AnyCase, Document, Patterns, Texts, Written, refusal
 
 
@@ -40,9 +42,16 @@ class ConfigFile(Written):
     """In team mode: whether the person who started a task may approve it."""
 
 
-def read_config(text: str) -> Config:
+def read_config(text: str, phases: Callable[[], list[str]] | None = None) -> Config:
+    """`phases` gives the names that `approvers` may use."""
     document = Document(text)
     parsed = document.read(ConfigFile)
+    known = phases() if phases and parsed and parsed.approvers else []
+    for name in parsed.approvers if parsed and known else ():
+        if name not in known:
+            document.report(
+                ("approvers", name), f"No workflow has a phase `{name}`. {suggestion(name, known)}"
+            )
     if parsed is None or document.problems:
         raise refusal("invalid_config", CONFIG_PATH, document.problems, "A person must mend the file.")
     return cast(Config, parsed.model_dump())

@@ -5,7 +5,7 @@ from functools import cache
 from types import GenericAlias, UnionType
 from typing import Any, NotRequired, get_args, get_origin, get_type_hints, is_typeddict
 
-from arc.core.records import State
+from arc.core.records import PLAN, State
 from arc.core.task import verb_of
 
 _FIELDS_BY_VERB = {"done": ("steps",), "run": ("results", "fingerprints")}
@@ -16,10 +16,11 @@ def flaw_in(state: Any) -> str | None:
     # pydantic costs more than the whole hook may, so it is loaded only for a state that looks wrong.
     if not _quick_test(State)(state) and (flaw := _wrong_type_in(state)):
         return flaw
-    if not state["definition"]["phases"]:
-        return "its workflow has no phases"
+    if all(phase["name"] != PLAN for phase in state["definition"]["phases"]):
+        return "its workflow has no plan phase"
     for i, event in enumerate(state["history"]):
-        for field in _FIELDS_BY_VERB.get(verb_of(event), ()):
+        approves_plan = (verb_of(event), event.get("phase")) == ("approved", PLAN)
+        for field in ("plan", "rules") if approves_plan else _FIELDS_BY_VERB.get(verb_of(event), ()):
             if field not in event and "phase" in event:
                 return f"history.{i}.{field}: Field required"
     return None

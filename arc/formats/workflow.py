@@ -65,6 +65,13 @@ def _check_order(document: Document, phases: list[PhaseEntry]) -> None:
             document.report(("phases", i), f"The name `{phase.name}` is taken. Choose another.")
         if phase.name == PLAN and (not phase.gate or phase.writes):
             document.report(("phases", i), "The plan must end in a gate, and may write nothing else.")
+        for word in phase.writes:
+            if (keyword := f"{word.lower()}s") in scope.KEYWORDS:
+                document.report(
+                    ("phases", i, "writes"), f"Did you mean `{keyword}`? For a folder, write `{word}/`."
+                )
+        if after_plan and phase is phases[-1] and {"evidence", "failing_check"}.isdisjoint(phase.requires):
+            phase.requires = [*phase.requires, "evidence"]  # no task ends on code that was not checked
         if not after_plan and set(phase.writes) & set(scope.KEYWORDS):
             document.report(
                 ("phases", i, "writes"), "Only a phase after `plan` can write what the plan names."

@@ -1,5 +1,6 @@
 """The tools. Their list is in every conversation, so each word of it counts."""
 
+from difflib import get_close_matches
 from typing import Any
 
 import anyio.from_thread
@@ -83,11 +84,23 @@ class _Server(MCPServer):
         return [tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools]
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        # Some clients add arguments of their own, so only what looks like a slip is refused.
+        known = [
+            key
+            for tool in await self.list_tools()
+            if tool.name == name
+            for key in tool.input_schema["properties"]
+        ]
+        for key in arguments.keys() - set(known):
+            if close := get_close_matches(key, known, n=1, cutoff=0.8):
+                return refusal(ArcError("usage", f"Unknown argument `{key}`.", f"Did you mean `{close[0]}`?"))
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
             if not isinstance(error.__cause__, ValidationError):
-                raise
+                return refusal(
+                    ArcError("tool_failed", str(error), "Call `status` to see where the task stands.")
+                )
             causes = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.__cause__.errors()]
             return refusal(
                 ArcError("usage", " ".join(causes), "Call it again with the tool's own arguments.")
