@@ -223,7 +223,7 @@ def test_a_mistyped_config_is_an_error_that_status_names(repo):
     assert expected in refused("invalid_config", repo.project.submit).message
     assert expected in repo.project.status()["problems"][0]["message"]
     (repo.path / ".arc/config.yaml").rename(repo.path / ".arc/config.yml")
-    assert "Rename" in refused("invalid_config", repo.project.submit).hint
+    assert "to .arc/config.yaml" in refused("invalid_config", repo.project.submit).hint
 
 
 def test_a_projects_template_replaces_the_built_in_one(repo):

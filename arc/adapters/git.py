@@ -84,7 +84,7 @@ class Git:
     def renamed(self, path: str, commit: str) -> str | None:
         """The name that a file was given when it last went away, in the history of `commit`."""
         gone = self.text("log", "-1", "--format=%H", "--diff-filter=D", commit, "--", path, check=False)
-        options = ("-rz", "-M", "--diff-filter=R", "--name-status", "--no-commit-id", "--relative")
+        options = ("-r", "-z", "-M", "--diff-filter=R", "--name-status", "--no-commit-id", "--relative")
         words = self.text("diff-tree", *options, gone).split("\0") if gone else []
         return dict(zip(words[1::3], words[2::3], strict=True)).get(path)
 
