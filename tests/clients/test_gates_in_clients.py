@@ -86,7 +86,7 @@ def test_installed_from_a_git_url_and_approved_at_a_terminal(client, packages):
     client.add_clone(URL)
     [launcher] = box.home.glob(f"{client.plugin_folder}/scripts/arc")
     before = files_in(launcher.parents[1])
-    box.run(launcher, "--version")  # on a busy machine a first start could outlast a client's patience
+    box.run(launcher, "mcp")  # on a busy machine a first start could outlast a client's patience
 
     def approve_and_edit():
         terminal = box.terminal(launcher, "approve")
