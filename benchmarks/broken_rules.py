@@ -69,10 +69,15 @@ def caught_by(replacements):
         command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "tests/test_gates_hold.py"]
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     places = re.findall(r"test_gates_hold.py:\d+: in (\w+)", done.stdout)
-    return places[0] if places and "AssertionError" in done.stdout else None
+    if done.returncode and not (places and "AssertionError" in done.stdout):
+        sys.exit(done.stdout)  # a crash is no catch
+    return places[0] if places else None
 
 
 def main():
+    if place := caught_by(()):
+        sys.exit(f"With nothing broken, it fails in {place}.")
+    print(f"{'nothing is broken':42} passes", flush=True)
     missed = 0
     for name, replacements in BREAKS.items():
         if all(word in name for word in sys.argv[1:]):

@@ -156,7 +156,8 @@ def test_a_waiver_passes_a_gate_on_the_record(repo):
 
 
 def test_no_waiver_passes_a_plan_that_the_engine_cannot_read(repo):
-    repo.drafted()
+    repo.project.new("Bare template")
+    refused("invalid_plan", repo.approve, waiver="Hurry")
     repo.write(repo.plan_path(), "Just prose")
     refused("invalid_plan", repo.approve, waiver="Hurry")
 

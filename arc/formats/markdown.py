@@ -33,6 +33,7 @@ class Artifact:
         self.text = text = text.replace("\r", "\n")
         match = _FRONTMATTER.match(text)
         self.frontmatter = Document(match[2], match[1].count("\n") + 2) if match else None
+        self.frontmatter_is_filled = bool(match and not _MARKER.search(match[2]))
         # Blank lines stand in for the frontmatter, so that line numbers stay those of the file.
         self.body = "\n" * match[0].count("\n") + text[match.end() :] if match else text
         self.sections = _sections(self.body)

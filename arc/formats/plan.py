@@ -57,7 +57,7 @@ def read_plan(artifact: Artifact, phase: Phase, rules: Rules) -> tuple[Plan | No
     _check_entries(document, "criteria", parsed.criteria)
     _check_entries(document, "steps", parsed.steps)
     _link(document, plan)
-    usable = not document.problems
+    usable = not document.problems and artifact.frontmatter_is_filled
     _check_purpose(document, plan, phase, rules)
     return plan if usable else None, [*document.problems, *unanswered]
 
