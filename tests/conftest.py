@@ -1,7 +1,8 @@
 import os
+import shutil
 
 import pytest
-from scratch import Repo
+from scratch import Repo, lacking
 
 from arc.core import people
 
@@ -35,6 +36,12 @@ def a_persons_environment(tmp_path_factory):
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("GIT_EDITOR", "true")
         yield
+
+
+@pytest.fixture(scope="session")
+def openssh():
+    if not shutil.which("ssh-keygen"):
+        lacking("OpenSSH is not installed")
 
 
 @pytest.fixture

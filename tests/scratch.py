@@ -47,6 +47,11 @@ def plan_text(files=("src/greet.py",), check=CHECK, more=""):
     )
 
 
+def lacking(why):
+    """A test skips for want of a program, except under .ci/run, which has installed them all."""
+    (pytest.fail if os.environ.get("ARC_TESTS_SKIP_NOTHING") else pytest.skip)(why)
+
+
 def refused(code, call, *arguments, **options):
     with pytest.raises(ArcError) as caught:
         call(*arguments, **options)

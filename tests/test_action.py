@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from scratch import ROOT, Repo, refused
+from scratch import ROOT, Repo, lacking, refused
 
 STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
 
@@ -89,7 +89,7 @@ def test_actionlint_accepts_the_example_with_the_action(tmp_path):
         "actionlint", path=f"{ROOT / '.tools/lint/bin'}{os.pathsep}{os.environ['PATH']}"
     )
     if not actionlint:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("actionlint is not installed")
+        lacking("actionlint is not installed")
     repo = Repo.create(tmp_path / "lint")
     example = (ROOT / "examples/github-workflow.yml").read_text()
     repo.write(".github/workflows/example.yml", example)

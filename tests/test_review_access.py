@@ -38,7 +38,7 @@ def test_a_person_at_a_terminal_approves_and_stops_it_with_ctrl_c(repo):
     assert taken["error"]["code"] == "port_in_use"
 
 
-def test_a_key_asks_for_its_passphrase_at_the_terminal_while_the_page_still_answers(repo, tmp_path):
+def test_a_key_asks_for_its_passphrase_at_the_terminal_while_the_page_still_answers(repo, tmp_path, openssh):
     key = tmp_path / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-a", "1", "-N", "sesame", "-f", key], check=True)
     repo.write(SIGNERS_PATH, f"developer@example.com {(tmp_path / 'key.pub').read_text()}")

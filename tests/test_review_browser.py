@@ -1,11 +1,11 @@
 """The page in Chromium, used as a person would."""
 
-import os
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from reviewing import at_plan_gate, at_terminal, served, submit_work
+from scratch import lacking
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
@@ -30,7 +30,7 @@ CONTRAST = """element => {
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH.")
+        lacking("chromium is not on the PATH.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser

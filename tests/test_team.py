@@ -16,7 +16,7 @@ HELLO = GREET.replace('"hi"', '"hello"')
 
 
 @pytest.fixture(scope="module")
-def keys(tmp_path_factory):
+def keys(tmp_path_factory, openssh):
     folder = tmp_path_factory.mktemp("keys")
     for name, passphrase in (("author", ""), ("lead", ""), ("outsider", ""), ("careful", "open sesame")):
         subprocess.run(

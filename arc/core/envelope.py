@@ -17,11 +17,7 @@ def success(data: object) -> Envelope:
 
 
 def failure(error: ArcError) -> Envelope:
-    return {
-        "schema": 1,
-        "ok": False,
-        "error": {"code": error.code, "message": error.message, "hint": error.hint},
-    }
+    return {"schema": 1, "ok": False, "error": error.as_problem()}
 
 
 def compact(envelope: object) -> str:

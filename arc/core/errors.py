@@ -1,5 +1,15 @@
 """The one error type."""
 
+from typing import TypedDict
+
+
+class Problem(TypedDict):
+    """An error as data."""
+
+    code: str
+    message: str
+    hint: str
+
 
 class ArcError(Exception):
     """A refusal: a stable `code`, a `message` with the cause, and a `hint` with what to do next."""
@@ -9,6 +19,9 @@ class ArcError(Exception):
         self.code = code
         self.message = message
         self.hint = hint
+
+    def as_problem(self) -> Problem:
+        return {"code": self.code, "message": self.message, "hint": self.hint}
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}"

@@ -11,14 +11,13 @@ from typing import NotRequired, TypedDict, TypeVar, cast
 
 from arc.adapters.store import Store
 from arc.core import digest, limits, stats, timeline
-from arc.core.errors import ArcError
+from arc.core.errors import ArcError, Problem
 from arc.core.records import PLAN, Change, State
 from arc.core.scope import overlap
 from arc.core.task import Task, verb_of
 from arc.core.text import folded, some
 from arc.engine import tasks
 from arc.engine.listing import Row
-from arc.engine.status import Problem
 
 Answer = TypeVar("Answer")
 _MOST_MATCHES = 3
@@ -116,7 +115,7 @@ def _ask_each(
         except ArcError as error:
             if name is not None:
                 raise
-            problems.append({"code": error.code, "message": error.message, "hint": error.hint})
+            problems.append(error.as_problem())
     return answers, problems
 
 

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import NotRequired, TypedDict
 
 from arc.core import digest, trace
-from arc.core.errors import ArcError
+from arc.core.errors import ArcError, Problem
 from arc.core.records import PLAN
 from arc.core.task import Task, verb_of
-from arc.engine.status import Problem
 from arc.formats.markdown import Artifact
 
 _WHY_CHARACTERS = 600

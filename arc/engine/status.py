@@ -9,18 +9,12 @@ from arc.adapters.files import git_top
 from arc.adapters.store import Store
 from arc.core import digest, limits
 from arc.core.derive import Facts
-from arc.core.errors import ArcError
+from arc.core.errors import ArcError, Problem
 from arc.core.records import PLAN
 from arc.core.text import folded
 from arc.engine import tasks
 from arc.engine.listing import Row, active_in, list_tasks
 from arc.engine.view import TaskView, stand, view, view_of
-
-
-class Problem(TypedDict):
-    code: str
-    message: str
-    hint: str
 
 
 class Elsewhere(Row):
@@ -71,7 +65,7 @@ def status(store: Store, name: str | None, client: str | None, *, closed_too: bo
         "active": active,
         "tasks": sorted(listed, key=lambda row: (row["id"] != active, row["status"] != "waiting")),
         "task": shown,
-        "problems": [{"code": e.code, "message": e.message, "hint": e.hint} for e in errors],
+        "problems": [error.as_problem() for error in errors],
     }
     if elsewhere := _in_other_worktrees(store):
         overview["worktrees"] = elsewhere

@@ -4,10 +4,9 @@ from typing import TypedDict
 
 from arc.adapters import bundle, workflows
 from arc.adapters.store import Store
-from arc.core.errors import ArcError
+from arc.core.errors import ArcError, Problem
 from arc.core.records import Phase
 from arc.core.text import folded, slug_of, suggestion
-from arc.engine.status import Problem
 
 
 class WorkflowView(TypedDict):
@@ -28,7 +27,7 @@ def listing(store: Store) -> Listing:
         try:
             found["workflows"].append(describe(store, name))
         except ArcError as error:
-            found["problems"].append({"code": error.code, "message": error.message, "hint": error.hint})
+            found["problems"].append(error.as_problem())
     return found
 
 

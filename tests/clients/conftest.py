@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import pytest
 from drivers import DRIVERS
 from packages import CHECKOUT, UV, Packages
 from sandbox import UNSHARE, Sandbox
-from scratch import Repo
+from scratch import Repo, lacking
 
 CLIENTS = CHECKOUT / ".tools/clients/node_modules/.bin"
 
@@ -38,7 +37,7 @@ def clients_path(bare_path):
     else:
         (bare_path[0] / "node").symlink_to(shutil.which("node"))
         return [CLIENTS, *bare_path]
-    return pytest.fail(why) if os.environ.get("CI") else pytest.skip(why)
+    return lacking(why)
 
 
 @pytest.fixture
