@@ -15,7 +15,7 @@ runs:
       shell: bash
       run: |
         python3 -I -m venv "$RUNNER_TEMP/arc"
-        "$RUNNER_TEMP/arc/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        "$RUNNER_TEMP/arc/bin/python" -I -m pip install --quiet --no-compile "$GITHUB_ACTION_PATH"
     - name: Fetch the base and the history
       shell: bash
       env:

@@ -16,6 +16,10 @@ allow = always
 detachedHead = false
 [gc]
 auto = 0
+[maintenance]
+auto = false
+[core]
+fsync = none
 """
 
 

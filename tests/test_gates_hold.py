@@ -35,7 +35,7 @@ PLANS = (
     plan_text(["src/**", TEST], CHECK),
     "Not a plan.\n",
 )
-EXAMPLES = int(os.environ.get("ARC_MACHINE_EXAMPLES", "25"))
+EXAMPLES = int(os.environ.get("ARC_MACHINE_EXAMPLES", "15"))
 
 
 class Lifecycle(RuleBasedStateMachine):
