@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from arc.adapters.store import Store
-from arc.core import people
-from arc.core.errors import ArcError
+from arc.clients import people
+from arc.model.errors import ArcError
+from arc.storage.store import Store
 
 if TYPE_CHECKING:
-    from arc.engine.history import Log
-    from arc.engine.proof import Checked
-    from arc.engine.start import Briefing
-    from arc.engine.status import Overview, Shown
-    from arc.engine.view import TaskView
-    from arc.engine.work import Progress, Verified
+    from arc.audit.proof import Checked
+    from arc.history.log import Log
+    from arc.verbs.start import Briefing
+    from arc.verbs.status import Overview, Shown
+    from arc.verbs.view import TaskView
+    from arc.verbs.work import Progress, Verified
 
 
 class Project:
@@ -43,49 +43,49 @@ class Project:
 
     def new(self, title: str, *, workflow: str = "feature", slug: str | None = None) -> TaskView:
         """Start a task, take it up, and write its plan from the template."""
-        from arc.engine import start
+        from arc.verbs import start
 
         return start.new(self._store, title, workflow, slug, self._client)
 
     def status(self, task: str | None = None, *, all: bool = False) -> Overview:
         """The open tasks (with `all`, the closed ones too), and one in full: by default the active one."""
-        from arc.engine import status
+        from arc.verbs import status
 
         return status.status(self._store, task, self._client, closed_too=all)
 
     def resume(self, task: str | None = None) -> Briefing:
         """Take a task up, and return all that a new session needs."""
-        from arc.engine import start
+        from arc.verbs import start
 
         return start.resume(self._store, task, self._client)
 
     def show(self, task: str | None = None, *, phase: str | None = None, approved: bool = False) -> Shown:
         """An artifact's path and text: as it is now, or as it was `approved`."""
-        from arc.engine import status
+        from arc.verbs import status
 
         return status.show(self._store, task, phase, approved=approved)
 
     def step(self, *steps: str, task: str | None = None) -> TaskView:
         """Mark steps done."""
-        from arc.engine import work
+        from arc.verbs import work
 
         return work.step(self._store, task, steps, self._client)
 
     def verify(self, task: str | None = None) -> Verified:
         """Run the approved checks and record the evidence. If one fails, raise `checks_failed` after that."""
-        from arc.engine import work
+        from arc.verbs import work
 
         return work.verify(self._store, task, self._client, self._progress)
 
     def submit(self, task: str | None = None) -> TaskView:
         """Check the phase's requirements, then wait at its gate, or go on if it has none."""
-        from arc.engine import gate
+        from arc.gate import gate
 
         return gate.submit(self._store, task, self._client)
 
     def reopen(self, phase: str, *, task: str | None = None) -> TaskView:
         """Go back to a phase. Its approval and all later ones end."""
-        from arc.engine import work
+        from arc.verbs import work
 
         return work.reopen(self._store, task, phase, self._client)
 
@@ -93,13 +93,13 @@ class Project:
         self, task: str | None = None, *, grep: str | None = None, file: str | os.PathLike[str] | None = None
     ) -> Log:
         """History; or the tasks that mention `grep`, or that changed `file`."""
-        from arc.engine import history
+        from arc.history import log as history
 
         return history.log(self._store, task, grep, None if file is None else os.fspath(file))
 
     def check(self, base: str | None = None) -> Checked:
         """Was every change committed since `base` approved? If not, raise `unapproved_changes` with each failure."""
-        from arc.engine import check, proof
+        from arc.audit import check, proof
 
         checked = check.check(self._store, base)
         if error := proof.refusal(checked):

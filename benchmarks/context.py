@@ -16,7 +16,7 @@ import yaml
 from mcp import Client, StdioServerParameters
 from mcp_types import ElicitResult
 
-from arc.adapters.bundle import ROOT
+from arc.storage.bundle import ROOT
 
 BUDGETS = {"always on": 1_000, "tools/list": 3_400, "planning": 6_000, "a whole feature": 20_000}
 PYTHON = Path(sys.executable).name

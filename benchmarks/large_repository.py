@@ -14,7 +14,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from scratch import Repo
 
-from arc.engine import gate, tasks
+from arc.gate import gate
+from arc.storage import tasks
 
 ROUNDS = 15
 

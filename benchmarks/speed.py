@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from uv import find_uv_bin
 
-from arc.adapters.store import state_path
+from arc.storage.store import state_path
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))

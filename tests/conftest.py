@@ -4,7 +4,7 @@ import shutil
 import pytest
 from scratch import Repo, lacking
 
-from arc.core import people
+from arc.clients import people
 
 GITCONFIG = """
 [user]

@@ -2,8 +2,8 @@
 
 import json
 
-from arc.adapters.store import dump, state_path
-from arc.core import digest
+from arc.model import digest
+from arc.storage.store import dump, state_path
 
 
 def copy_tasks(repo, originals, count, title="Task {number}"):

@@ -10,9 +10,10 @@ import pexpect
 import pytest
 
 from arc import ArcError, Project
-from arc.adapters.store import Store
-from arc.engine import decisions, guard
-from arc.engine.summary import summary_text
+from arc.gate.summary import summary_text
+from arc.hook import guard
+from arc.storage.store import Store
+from arc.verbs import decisions
 
 ROOT = Path(__file__).parent.parent
 ARC = str(Path(sys.executable).parent / "arc")

@@ -19,9 +19,9 @@ from scratch import ROOT, plan_text
 from skills_ref import validate
 
 from arc.cli.app import command
-from arc.core.derive import Status
-from arc.engine.start import Briefing
+from arc.model.standing import Status
 from arc.server import build
+from arc.verbs.start import Briefing
 
 SKILLS = ["plan", "impl", "verify", "docs", "do"]
 BIN = Path(sys.executable).parent

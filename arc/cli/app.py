@@ -6,7 +6,7 @@ import typer
 
 from arc import __version__
 from arc.cli import history, lifecycle, output, person, review, setup, team, workflows
-from arc.core.errors import ArcError
+from arc.model.errors import ArcError
 
 app = typer.Typer(
     name="arc",

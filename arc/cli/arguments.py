@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from arc.adapters.store import Store
-from arc.core.errors import ArcError
-from arc.core.text import printable
-from arc.engine.listing import list_tasks
+from arc.model.errors import ArcError
+from arc.model.text import printable
+from arc.storage.index import list_tasks
+from arc.storage.store import Store
 
 
 def _open_tasks(incomplete: str) -> list[tuple[str, str]]:

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arc.adapters.store import Store
 from arc.api import Project
 from arc.cli import output
 from arc.cli.arguments import TaskArgument, TaskOption, either
 from arc.cli.output import Line
 from arc.cli.render import STATUS_TONES
-from arc.core.timeline import Entry, on_the_clock
+from arc.model.timeline import Entry, on_the_clock
+from arc.storage.store import Store
 
 if TYPE_CHECKING:
-    from arc.engine.history import Found, Log, Statistics
+    from arc.history.log import Found, Log, Statistics
 
 _EVENT_TONES = {
     "approved": "good",
@@ -52,7 +52,7 @@ def log(
         if grep is not None or file is not None:
             raise typer.BadParameter("--stats goes with neither --grep nor --file")
 
-        from arc.engine.history import statistics
+        from arc.history.log import statistics
 
         return output.reply(statistics(Store.find("."), name), _statistics)
     if file and os.path.lexists(file):  # from here, as a shell completes it; else from the project's root

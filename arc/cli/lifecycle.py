@@ -9,8 +9,8 @@ from arc.api import Project
 from arc.cli import output, render
 from arc.cli import status as status_face
 from arc.cli.arguments import TaskArgument, TaskOption, either
-from arc.core.records import Result
-from arc.core.text import printable
+from arc.model.results import Result
+from arc.model.text import printable
 
 
 def register(app: typer.Typer) -> None:

@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TextIO, TypeVar
 
-from arc.core import envelope, people
-from arc.core.errors import ArcError
-from arc.core.text import printable
+from arc.clients import people
+from arc.model.errors import ArcError
+from arc.model.text import printable
+from arc.render import envelope
 
 Data = TypeVar("Data")
 Span = tuple[str, str]

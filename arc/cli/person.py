@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from arc.adapters.store import Store
 from arc.cli import output, render
 from arc.cli.arguments import TaskArgument, TaskOption, either
-from arc.core import people
-from arc.core.errors import ArcError
+from arc.clients import people
+from arc.model.errors import ArcError
+from arc.storage.store import Store
 
 
 def register(app: typer.Typer) -> None:
@@ -30,8 +30,8 @@ def approve(
 
     Example: arc approve --waive "The staging server is down"
     """
-    from arc.engine import decisions
-    from arc.engine.summary import summary
+    from arc.gate.summary import summary
+    from arc.verbs import decisions
 
     store, name = Store.find("."), either(name, task)
     _refuse_agents("approve")
@@ -66,7 +66,7 @@ def reject(
 
     Example: arc reject -m "Keep the old endpoint working"
     """
-    from arc.engine import decisions
+    from arc.verbs import decisions
 
     store = Store.find(".")
     channel = persons_channel(store, "reject")
@@ -78,7 +78,7 @@ def drop(name: TaskArgument = None, task: TaskOption = None) -> None:
 
     Example: arc drop a1b2
     """
-    from arc.engine import decisions
+    from arc.verbs import decisions
 
     store = Store.find(".")
     output.reply(
@@ -91,7 +91,7 @@ def pause() -> None:
 
     Example: arc pause
     """
-    from arc.engine import decisions
+    from arc.verbs import decisions
 
     store = Store.find(".")
     persons_channel(store, "pause")
@@ -100,7 +100,7 @@ def pause() -> None:
 
 
 def persons_channel(store: Store, verb: str) -> str:
-    from arc.engine import decisions
+    from arc.verbs import decisions
 
     _refuse_agents(verb)
     if _has_terminal():

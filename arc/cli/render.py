@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from arc.adapters.store import Store
 from arc.cli.output import Line, Span
-from arc.engine import tasks
-from arc.engine.view import TaskView, plan_in_view
+from arc.storage import tasks
+from arc.storage.store import Store
+from arc.verbs.view import TaskView, plan_in_view
 
 if TYPE_CHECKING:
-    from arc.engine.start import Briefing
+    from arc.verbs.start import Briefing
 
 STATUS_TONES = {"working": "accent", "waiting": "warn", "stale": "bad", "done": "good", "dropped": "quiet"}
 _MOST_STEPS = 10

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from arc.adapters.store import Store
 from arc.cli import output
-from arc.core import people
+from arc.clients import people
+from arc.storage.store import Store
 
 
 def register(app: typer.Typer) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from arc.cli import output
 from arc.cli.output import Line
-from arc.core.errors import ArcError
+from arc.model.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.install.doctor import Report

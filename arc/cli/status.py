@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from arc.adapters.store import Store
 from arc.api import Project
 from arc.cli import output, render
 from arc.cli.output import Line
-from arc.core.errors import ArcError
-from arc.core.text import printable
-from arc.engine import status
-from arc.engine.listing import Row
+from arc.model.errors import ArcError
+from arc.model.text import printable
+from arc.storage.index import Row
+from arc.storage.store import Store
+from arc.verbs import status
 
 _MOST_ROWS = 10
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arc.adapters.store import Store
 from arc.api import Project
 from arc.cli import output
 from arc.cli.output import Line
-from arc.core.markup import code, plain
-from arc.core.text import some
+from arc.model.text import some
+from arc.render.markup import code, plain
+from arc.storage.store import Store
 
 if TYPE_CHECKING:
-    from arc.engine.proof import Approval, Checked, Evidence
+    from arc.audit.proof import Approval, Checked, Evidence
 
 
 class Format(StrEnum):
@@ -38,7 +38,7 @@ def check(
 
     Example: arc check --base origin/main --format markdown
     """
-    from arc.engine import check
+    from arc.audit import check
 
     if output.Options.json:
         return output.reply(Project().check(base), _text)
@@ -55,7 +55,7 @@ def resolve() -> None:
 
     Example: arc resolve && git add .arc
     """
-    from arc.engine import resolve
+    from arc.verbs import resolve
 
     paths = resolve.resolve(Store.find("."))
     done = (

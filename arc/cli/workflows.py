@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arc.adapters.store import Store
 from arc.cli import output
 from arc.cli.output import Line
+from arc.storage.store import Store
 
 if TYPE_CHECKING:
-    from arc.engine.workflows import Listing, WorkflowView
+    from arc.verbs.workflows import Listing, WorkflowView
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
@@ -25,7 +25,7 @@ def register(app: typer.Typer) -> None:
 
 def list_all() -> None:
     """The built-in workflows and the project's own."""
-    from arc.engine import workflows
+    from arc.verbs import workflows
 
     output.reply(workflows.listing(Store.find(".")), _list)
 
@@ -35,7 +35,7 @@ def show(name: Name) -> None:
 
     Example: arc workflow show fix
     """
-    from arc.engine import workflows
+    from arc.verbs import workflows
 
     output.reply(workflows.describe(Store.find("."), name), _diagram)
 
@@ -48,7 +48,7 @@ def eject(
 
     Example: arc workflow eject feature --as large
     """
-    from arc.engine import workflows
+    from arc.verbs import workflows
 
     path = workflows.eject(Store.find("."), name, new_name)
     output.reply(

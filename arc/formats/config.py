@@ -5,10 +5,10 @@ from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
-from arc.core.config import CONFIG_PATH, DEFAULTS
-from arc.core.records import Config
-from arc.core.text import suggestion
 from arc.formats.located import AnyCase, Document, Patterns, Texts, Written, refusal
+from arc.model.records import Config
+from arc.model.settings import CONFIG_PATH, DEFAULTS
+from arc.model.text import suggestion
 
 
 class ConfigFile(Written):

@@ -7,10 +7,10 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from arc.core import limits
-from arc.core.errors import ArcError
-from arc.core.scope import clean_pattern
-from arc.core.text import suggestion
+from arc.model import limits
+from arc.model.errors import ArcError
+from arc.model.scope import clean_pattern
+from arc.model.text import suggestion
 
 Place = tuple[str | int, ...]
 _ODD_SPACE = re.compile(r"(^[ -]*|^[ -]*\w+:)[\xa0\u3000]")

@@ -7,12 +7,13 @@ from typing import cast
 
 from pydantic import Field
 
-from arc.core import limits
-from arc.core.records import Phase, Plan, Rules
-from arc.core.scope import matcher, step_patterns
-from arc.core.text import folded, some
 from arc.formats.located import Document, Patterns, Place, Problem, Texts, Written
 from arc.formats.markdown import Artifact
+from arc.model import limits
+from arc.model.plan import Plan
+from arc.model.records import Phase, Rules
+from arc.model.scope import matcher, step_patterns
+from arc.model.text import folded, some
 
 
 class CriterionEntry(Written):

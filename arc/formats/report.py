@@ -1,9 +1,9 @@
 """A report's verdicts: one for every criterion."""
 
-from arc.core.records import Plan, Verdict
-from arc.core.text import folded
 from arc.formats.located import Problem, Written
 from arc.formats.markdown import Artifact
+from arc.model.plan import Plan, Verdict
+from arc.model.text import folded
 
 
 class VerdictEntry(Written):
@@ -18,7 +18,12 @@ class ReportFile(Written):
     verdicts: list[VerdictEntry] = []  # noqa: RUF012
 
 
-def read_verdicts(artifact: Artifact, plan: Plan) -> tuple[list[Verdict], list[Problem]]:
+def read_review(artifact: Artifact, plan: Plan, rules: Rules) -> tuple[Review, list[Problem]]:
+    verdicts, problems = _read_verdicts(artifact, plan)
+    return {"verdicts": verdicts, "open_findings": []}, problems
+
+
+def _read_verdicts(artifact: Artifact, plan: Plan) -> tuple[list[Verdict], list[Problem]]:
     document = artifact.frontmatter
     if document is None:
         return [], [

@@ -5,8 +5,8 @@ from functools import cache
 from types import GenericAlias, UnionType
 from typing import Any, NotRequired, get_args, get_origin, get_type_hints, is_typeddict
 
-from arc.core.records import PLAN, State
-from arc.core.task import verb_of
+from arc.model.records import PLAN, State
+from arc.model.task import verb_of
 
 _FIELDS_BY_VERB = {"done": ("steps",), "run": ("results", "fingerprints")}
 

@@ -4,10 +4,10 @@ from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
-from arc.core import requirements, scope
-from arc.core.records import PLAN, Workflow
-from arc.core.text import suggestion
 from arc.formats.located import AnyCase, Document, Names, Patterns, Texts, Written, refusal
+from arc.model import requirements, scope
+from arc.model.records import PLAN, Workflow
+from arc.model.text import suggestion
 
 _REQUIREMENTS = [*requirements.OF_PLAN, *requirements.OF_REPORT, *requirements.OF_CODE]
 

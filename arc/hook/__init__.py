@@ -8,11 +8,11 @@ import os
 import sys
 from typing import Any
 
-from arc.adapters.store import Store
-from arc.core import limits, people
-from arc.core.errors import ArcError
-from arc.engine import guard
-from arc.hook import payloads, replies
+from arc.clients import people
+from arc.hook import guard, payloads, replies
+from arc.model import limits
+from arc.model.errors import ArcError
+from arc.storage.store import Store
 
 Payload = dict[str, Any]
 

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from arc.adapters.store import LOCAL, Store, dump
-from arc.core import limits
-from arc.core.errors import ArcError
-from arc.engine import decisions
-from arc.engine.gate import Gate
-from arc.engine.summary import summary_text
+from arc.gate.gate import Gate
+from arc.gate.summary import summary_text
 from arc.hook import replies
+from arc.model import limits
+from arc.model.errors import ArcError
+from arc.storage.store import LOCAL, Store, dump
+from arc.verbs import decisions
 
 _SHOWN = f"{LOCAL}/shown.json"
 _MOST_CHARACTERS = 9_000  # Claude Code cuts a hook's message at 10,000

@@ -3,9 +3,9 @@
 import re
 import sys
 
-from arc.core import people
-from arc.core.text import printable
+from arc.clients import people
 from arc.hook.payloads import before_tool
+from arc.model.text import printable
 
 Reply = dict[str, object]
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from arc.adapters import bundle
 from arc.install.manifests import LAYOUTS, generate
+from arc.storage import bundle
 
 for name, text in generate(LAYOUTS, python=None).items():
     path = Path(bundle.ROOT, name)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from arc.core.errors import ArcError
 from arc.install.manifests import LAUNCHER, MARKETPLACE
+from arc.model.errors import ArcError
 
 PLUGIN = f"arc@{MARKETPLACE}"
 _HOME_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "copilot": "COPILOT_HOME"}

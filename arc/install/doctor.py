@@ -12,12 +12,12 @@ from typing import Any, TypedDict
 import yaml
 
 from arc import __version__
-from arc.adapters import bundle
 from arc.api import Project
-from arc.core.errors import ArcError
 from arc.hook.payloads import before_tool
 from arc.install import clients, inventory, probes
 from arc.install.manifests import LAYOUTS, STANDARD
+from arc.model.errors import ArcError
+from arc.storage import bundle
 
 
 class Finding(TypedDict):

@@ -7,10 +7,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from arc.adapters import bundle
-from arc.core.errors import ArcError
 from arc.install.languages import SKILL_DESCRIPTIONS
 from arc.install.manifests import LAUNCHER, generate
+from arc.model.errors import ArcError
+from arc.storage import bundle
 
 RECEIPT = ".arc-installed"  # the language, then each file on a line of its own
 

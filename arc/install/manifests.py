@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arc import __version__
-from arc.adapters import bundle
 from arc.hook.payloads import EDIT_TOOLS, EVENTS, SHELL_TOOLS, TYPED_COMMANDS, before_tool
+from arc.storage import bundle
 
 MARKETPLACE = "arc-workflow"
 LAUNCHER = "scripts/arc"

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypedDict
 
-from arc.core.errors import ArcError
 from arc.install import clients, folder
+from arc.model.errors import ArcError
 
 
 class Changes(TypedDict):

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 import uvicorn
 
-from arc.adapters.store import Store
-from arc.core.errors import ArcError
+from arc.model.errors import ArcError
 from arc.review.door import Door
 from arc.review.routes import application
+from arc.storage.store import Store
 
 _LOOPBACK = "127.0.0.1"
 

@@ -12,8 +12,8 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 from pygments.util import ClassNotFound
 
-from arc.core.edits import opcodes
-from arc.core.text import printable
+from arc.changes.edits import opcodes
+from arc.model.text import printable
 
 CONTEXT = 3
 _LONGEST_HIGHLIGHTED_LINE = 2_000  # a lexer can take minutes over minified code

@@ -2,14 +2,15 @@
 
 from functools import cached_property, lru_cache
 
-from arc.adapters.store import Store
-from arc.adapters.tree import SUBMODULE
-from arc.core import digest, limits, patch
-from arc.core.edits import opcodes
-from arc.engine.contents import Contents
-from arc.engine.dossier import ChangedFile
-from arc.engine.history import kind_of
+from arc.changes import patch
+from arc.changes.edits import opcodes
+from arc.changes.tree import SUBMODULE
+from arc.gate.dossier import ChangedFile
+from arc.history.log import kind_of
+from arc.model import digest, limits
+from arc.review.contents import Contents
 from arc.review.diff import Difference, Row
+from arc.storage.store import Store
 
 MOST_FILES = 150
 MOST_ROWS = 8_000
@@ -45,7 +46,7 @@ class ShownFile:
             (side or "")[:6] for side in (self.file.change["before"], self.file.change["after"])
         )
         if SUBMODULE in (old_mode, new_mode):
-            return ["A submodule. Look at it with `git diff --submodule=diff`."]
+            return ["A submodule. TaskCode at it with `git diff --submodule=diff`."]
         remarks = []
         if new_mode and new_mode != (old_mode or "100644"):
             remarks.append(f"It is now {_MODES.get(new_mode, new_mode)}.")

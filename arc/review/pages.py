@@ -6,19 +6,21 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from arc.adapters.store import Store
-from arc.core import digest, timeline
-from arc.core.errors import ArcError
-from arc.core.records import PLAN
-from arc.core.task import Task
-from arc.core.text import printable
-from arc.core.waves import waves
-from arc.engine import status, tasks
-from arc.engine.contents import Contents
-from arc.engine.dossier import Dossier
-from arc.engine.listing import Row
+from arc.gate.dossier import Dossier
+from arc.model import digest, timeline
+from arc.model.errors import ArcError
+from arc.model.next_action import next_action
+from arc.model.records import PLAN
+from arc.model.task import Task
+from arc.model.text import printable
+from arc.model.waves import waves
 from arc.review import files, prose
+from arc.review.contents import Contents
 from arc.review.diff import Difference
+from arc.storage import tasks
+from arc.storage.index import Row
+from arc.storage.store import Store
+from arc.verbs import status
 
 _MOST_CLOSED = 20
 
@@ -69,12 +71,13 @@ def index(store: Store, frame: Frame) -> str:
 def version(found: Dossier) -> str:
     """It changes whenever the page would, and costs no diff."""
     standing = found.standing
-    return digest.of_data([found.task.state, standing.status, standing.next, found[2:]])
+    return digest.of_data([found.task.state, standing.status, found[2:]])
 
 
 def task(store: Store, frame: Frame, found: Dossier) -> str:
     shown = files.for_the_page(store, found.files)
     return _TEMPLATES.get_template("task.html").render(
+        next=next_action(found.task, found.standing),
         frame=frame,
         found=found,
         task=found.task,

@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from arc.core.text import folded, printable
 from arc.formats.markdown import Artifact
+from arc.model.text import folded, printable
 
 # A link's definition would be text that the agent reads and the person does not see.
 _MARKDOWN = MarkdownIt("js-default").disable(["image", "reference"])

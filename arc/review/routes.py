@@ -13,11 +13,14 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from arc.adapters.store import Store
-from arc.core import digest, envelope, people
-from arc.core.errors import ArcError
-from arc.engine import decisions, dossier
+from arc.clients import people
+from arc.gate import dossier
+from arc.model import digest
+from arc.model.errors import ArcError
+from arc.render import envelope
 from arc.review import pages
+from arc.storage.store import Store
+from arc.verbs import decisions
 
 _MOST_BYTES = 1024 * 1024
 _STATUS = {"no_such_task": 404, "no_such_file": 404, "person_only": 403, "usage": 400}

@@ -2,7 +2,7 @@
 
 import socket
 
-from arc.core.errors import ArcError
+from arc.model.errors import ArcError
 from arc.server.tools import build
 
 __all__ = ["build", "serve"]

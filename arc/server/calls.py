@@ -10,8 +10,9 @@ from mcp.server.mcpserver import Context
 from mcp_types import CallToolResult, TextContent
 
 from arc.api import Project
-from arc.core import envelope, people
-from arc.core.errors import ArcError
+from arc.clients import people
+from arc.model.errors import ArcError
+from arc.render import envelope
 
 _MANIFESTS = ("plugin.json", ".claude-plugin/plugin.json", "gemini-extension.json")
 

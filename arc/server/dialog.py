@@ -8,14 +8,16 @@ from mcp.server.mcpserver import Context, Elicit, Resolve
 from mcp_types import CallToolResult
 from pydantic import BaseModel, Field
 
-from arc.adapters.store import Store
-from arc.core.errors import ArcError
-from arc.engine import decisions, tasks
-from arc.engine.gate import Gate
-from arc.engine.gist import gist
-from arc.engine.summary import summary_text
-from arc.engine.view import TaskView, view
+from arc.gate.gate import Gate
+from arc.gate.gist import gist
+from arc.gate.summary import summary_text
+from arc.model.errors import ArcError
 from arc.server.calls import answer, project_for, refusal
+from arc.storage import tasks
+from arc.storage.store import Store
+from arc.verbs import decisions
+from arc.verbs.choose import choose
+from arc.verbs.view import TaskView, view
 
 # Not a boolean, and not first: dialogs preselect Yes, or the first value.
 Choice = Literal["Not now", "Send back", "Approve"]
@@ -43,7 +45,7 @@ def _submit(ctx: Context, task: str | None, project: str | None) -> Submitted:
         store = where._store
         # This runs again when the answer comes back. What changed meanwhile must not be submitted unseen.
         if ctx.input_responses:
-            shown = view(store, tasks.choose(store, task or None), where._client)
+            shown = view(store, choose(store, task or None), where._client)
         else:
             shown = where.submit(task or None)
         if shown["status"] != "waiting" or not _can_ask(ctx):

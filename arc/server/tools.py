@@ -10,8 +10,8 @@ from mcp_types import CallToolResult, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from arc import __version__
-from arc.core.errors import ArcError
-from arc.core.records import Result
+from arc.model.errors import ArcError
+from arc.model.results import Result
 from arc.server.calls import answer, project_for, refusal
 from arc.server.dialog import submit
 

@@ -1,1 +1,0 @@
-"""The outside world: the store, git, checks and templates."""

@@ -1,0 +1,1 @@
+"""`arc check`: was every change on this branch approved?"""

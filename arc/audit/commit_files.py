@@ -1,0 +1,39 @@
+"""A project's files as one commit has them. Nothing is checked out."""
+
+from functools import cached_property
+
+from arc.changes.git import Git
+from arc.model.errors import ArcError
+from arc.storage.store import Store
+
+
+class Snapshot(Store):
+    """For reading only."""
+
+    def __init__(self, git: Git, commit: str) -> None:
+        super().__init__(git.root)
+        self.git = git
+        self.commit = commit
+
+    @cached_property
+    def contents(self) -> dict[str, str]:
+        entries = (
+            entry.partition("\t") for entry in self.git.text("ls-tree", "-rz", self.commit).split("\0")
+        )
+        return {path: f"{entry[:6]} {entry.split()[2]}" for entry, _, path in entries if path}
+
+    def names(self, folder: str) -> list[str]:
+        inside = (path.removeprefix(f"{folder}/") for path in self.contents if path.startswith(f"{folder}/"))
+        return sorted({path.partition("/")[0] for path in inside})
+
+    def read(self, path: str, limit: int) -> bytes | None:
+        if path not in self.contents:
+            return None
+        blob = self.contents[path][7:]
+        content = self.git.blobs([blob], limit).get(blob)
+        if content is None:
+            message = (
+                f"{path} in commit {self.commit[:8]} is larger than {limit // 1024:,} KB, or not fetched."
+            )
+            raise ArcError("too_large", message, "Shorten it, or fetch the commit with its files.")
+        return content

@@ -1,0 +1,1 @@
+"""What changed in the work tree, and whose change it is."""

@@ -1,0 +1,1 @@
+"""What Arc knows of each agent client."""

@@ -1,1 +1,0 @@
-"""The verbs. Each returns values or raises ArcError, and prints nothing."""

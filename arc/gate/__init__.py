@@ -1,0 +1,1 @@
+"""What stands at a gate, and how a gate is passed."""

@@ -1,0 +1,1 @@
+"""What happened across tasks."""

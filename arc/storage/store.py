@@ -1,0 +1,173 @@
+"""A project's .arc/ folder."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from arc.formats.state import flaw_in
+from arc.model import digest, limits
+from arc.model.errors import ArcError
+from arc.model.records import STATE_VERSION, State
+from arc.model.text import slug_of
+from arc.storage.files import Files, as_text, git_top, upward
+
+STATES = ".arc/states"
+STATE_SUFFIX = ".state.json"
+INDEX = ".arc/index.json"
+LOCAL = ".arc/local"
+# It ignores itself, so git leaves it in place on a branch that has no .arc/.
+_IGNORE = "# This checkout's own files.\n/.gitignore\n/index.json\n/local/\n"
+_ROOM_TO_CLOSE = 64 * 1024
+
+
+def state_path(task_id: str) -> str:
+    return f"{STATES}/{task_id}{STATE_SUFFIX}"
+
+
+def is_task_id(text: str) -> bool:
+    return len(text) < 100 and text.replace("-", "").replace("_", "").isalnum()
+
+
+def damaged(task_id: str, cause: str) -> ArcError:
+    path = state_path(task_id)
+    hint = f"Arc leaves it as it is. A person can restore it (`git restore {path}`), or move it away."
+    return ArcError("damaged_state", f"{path} cannot be read: {cause}.", hint)
+
+
+def parse_state(task_id: str, content: bytes) -> State:
+    """A state in the present format, whichever it was stored in."""
+    text = as_text(content, state_path(task_id))
+    try:
+        state = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if text.startswith("<<<<<<<") or "\n<<<<<<<" in text:
+            message = f"{state_path(task_id)} has merge conflict markers."
+            raise ArcError("conflicted_state", message, "Run `arc resolve` to keep both histories.") from None
+        raise damaged(task_id, f"it is not JSON ({error})" if text.strip() else "it is empty") from None
+    if not isinstance(state, dict):
+        raise damaged(task_id, "it is not a JSON object")
+    version = state.get("version", 1)
+    if isinstance(version, int | float) and version > STATE_VERSION:
+        message = f"{state_path(task_id)} has format version {version}, newer than this Arc reads."
+        raise ArcError("newer_state", message, "Upgrade Arc.")
+    if version == 1:
+        state = _from_first_format(state)
+    elif version != STATE_VERSION:
+        raise damaged(task_id, "its `version` is not one that Arc knows")
+    if flaw := flaw_in(state):
+        raise damaged(task_id, flaw)
+    if state["id"] != task_id or not is_task_id(task_id):
+        raise damaged(task_id, "its `id` is not the plain word in its name")
+    for path in state["artifacts"].values():
+        folder, _, name = path.rpartition("/")
+        plain = name.endswith(".md") and name.isprintable() and not set(name) & set("\\:")
+        if folder not in (".arc/plans", ".arc/reports") or not plain:
+            raise damaged(task_id, f"the artifact {path[:200]} is outside .arc/plans and .arc/reports")
+    return cast(State, state)
+
+
+def _from_first_format(old: dict[str, Any]) -> dict[str, Any]:
+    from arc.storage.workflows import built_in
+
+    state = {"version": 1, "slug": slug_of(str(old.get("title"))), "workflow": "feature", **old}
+    state.setdefault("definition", built_in("feature"))
+    state.setdefault("kept", {})
+    return state | {"version": STATE_VERSION}
+
+
+def dump(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+class Store(Files):
+    @classmethod
+    def find(cls, start: str) -> "Store":
+        """The nearest folder upward with .arc/, never past the top of the work tree; else that top; else `start`."""
+        start = os.path.realpath(start)
+        top = git_top(start)
+        for folder in upward(start):
+            if folder == top or os.path.isdir(os.path.join(folder, ".arc")):
+                return cls(folder)
+        return cls(start)
+
+    @property
+    def exists(self) -> bool:
+        return os.path.isdir(os.path.join(self.root, ".arc"))
+
+    def task_ids(self) -> list[str]:
+        names = self.names(STATES)
+        return sorted(n.removesuffix(STATE_SUFFIX) for n in names if n.endswith(STATE_SUFFIX) and n[0] != ".")
+
+    def read_state(self, task_id: str) -> State | None:
+        content = self.read(state_path(task_id), limits.STATE_BYTES)
+        if content and len(content) > limits.STATE_BYTES:
+            raise damaged(task_id, f"it is larger than {limits.STATE_BYTES // 2**20} MB")
+        return None if content is None else parse_state(task_id, content)
+
+    def write_state(self, state: State, *, closing: bool = False) -> None:
+        """Never one that could not be read again. An open task stops short of the limit, so it can be closed."""
+        path, text = state_path(state["id"]), dump(state)
+        if flaw := flaw_in(state):
+            raise ArcError(
+                "write_failed", f"Cannot write {path}: {flaw}.", "The file is as it was. Report this."
+            )
+        if len(text.encode(errors="backslashreplace")) > limits.STATE_BYTES - (
+            0 if closing else _ROOM_TO_CLOSE
+        ):
+            message = f"{path} would reach its limit of {limits.STATE_BYTES // 2**20} MB."
+            hint = "If generated files fill it, git-ignore them. Else a person can drop the task; then start anew."
+            raise ArcError("too_large", message, hint)
+        self.save(path, text)
+
+    def artifact_digests(self, state: State) -> dict[str, str | None]:
+        contents = {name: self.read(path, limits.ARTIFACT_BYTES) for name, path in state["artifacts"].items()}
+        return {name: None if c is None else digest.of_artifact(c) for name, c in contents.items()}
+
+    def save(self, path: str, text: str, *, durable: bool = True) -> None:
+        self._ignore_own_files()
+        self.write(path, text, via=LOCAL, durable=durable)
+
+    def read_own(self, path: str) -> dict[str, Any]:
+        """A per-checkout JSON file. One that is missing or damaged reads as empty."""
+        try:
+            value = json.loads(self.read(path, limits.STATE_BYTES) or b"{}")
+        except (ValueError, RecursionError, ArcError):
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    def cache(self, path: str, text: str) -> bool:
+        """Save what can be rebuilt. A read-only checkout or a full disk only makes the next reader slower."""
+        try:
+            self.save(path, text, durable=False)
+        except ArcError:
+            return False
+        return True
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Held by a writer from its read to its write. Readers need none, as files are replaced whole."""
+        from filelock import FileLock, Timeout
+
+        path = f"{LOCAL}/lock"
+        self._ignore_own_files()
+        lock = FileLock(self.locate_own(path))
+        try:
+            lock.acquire(timeout=limits.LOCK_SECONDS, poll_interval=0.02)
+        except Timeout:
+            message = f"Another Arc process has held {path} for {limits.LOCK_SECONDS} seconds."
+            raise ArcError(
+                "locked", message, "If it is suspended, resume or end it. Then try again."
+            ) from None
+        except OSError as error:
+            message = f"Cannot lock {path}: {error.strerror}."
+            raise ArcError("write_failed", message, "Free some space or mend the permissions.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _ignore_own_files(self) -> None:
+        if not os.path.exists(self.locate(".arc/.gitignore")):
+            self.write(".arc/.gitignore", _IGNORE, via=LOCAL)

@@ -1,0 +1,1 @@
+"""What each command does. A verb returns data and prints nothing."""

@@ -1,0 +1,29 @@
+"""The two lines that lead a dialog which may show no more."""
+
+from scratch import CHECK, REPORT, plan_text
+
+from arc.gate.gist import gist
+from arc.verbs import decisions
+
+
+def submitted(repo):
+    repo.project.submit()
+    return gist(repo.store, decisions.at_gate(repo.store, None))
+
+
+def test_a_plan_gives_its_files_and_checks_and_an_amendment_what_it_adds(repo):
+    repo.drafted()
+    assert submitted(repo) == ["May change: src/greet.py", f"$ {CHECK}"]
+    repo.approve()
+    repo.write(repo.plan_path(), plan_text(["src/greet.py", "b.py"], check="true\nfalse"))
+    assert submitted(repo) == ["May now also change: b.py", "$ true ⏎ false"]
+
+
+def test_what_is_wrong_comes_first(repo):
+    task = repo.implemented()
+    repo.write(repo.view()["artifacts"]["verify"], REPORT.replace("met: true", "met: false"))
+    repo.write("stray.py", "")
+    repo.project.verify(task)
+    files, checks = submitted(repo)
+    assert files.startswith("OUT OF SCOPE: 1. NOT MET: 1. ") and "stray.py" in files
+    assert checks == "Checks passed: 1 of 1"

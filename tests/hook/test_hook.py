@@ -1,0 +1,271 @@
+"""`arc hook`, run as a client runs it. tests/clients shows that the real clients send these payloads."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from hook_caller import ATTENDED, EDITS, Hook, patch
+from scratch import Repo, plan_text
+
+from arc.clients import people
+from arc.hook.payloads import EVENTS, before_tool
+from arc.model import limits
+from arc.verbs import decisions
+
+EACH_CLIENT = pytest.mark.parametrize("client", EVENTS)
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+# Edits
+
+
+@pytest.mark.parametrize(("client", "tool", "arguments"), EDITS, ids=[f"{c}-{t}" for c, t, _ in EDITS])
+def test_each_edit_tool_is_held_to_the_plan(repo, client, tool, arguments):
+    hook, task = Hook(repo, client), repo.drafted()
+    assert "has no approved plan" in hook.call(tool, arguments("src/greet.py"))
+    assert hook.call(tool, arguments(repo.plan_path())) is None
+    repo.project.submit(task)
+    assert "waits for the person" in hook.call(tool, arguments("src/greet.py"))
+    repo.approve(task)
+    assert hook.call(tool, arguments(str(repo.path / "src/greet.py"))) is None
+    denial = hook.call(tool, arguments(str(repo.path / "src/other.py")))
+    assert "src/other.py" in denial and "src/greet.py" in denial and "`submit`" in denial
+
+
+@EACH_CLIENT
+def test_a_denial_tells_the_person_of_do_and_pause(repo, client):
+    repo.drafted()
+    _, tool, arguments = next(edit for edit in EDITS if edit[0] == client)
+    reply = Hook(repo, client).send(before_tool(client), tool_name=tool, tool_input=arguments("a.py"))
+    seen = reply["reason" if client == "copilot" else "systemMessage"]
+    assert "arc:do" in seen and ("/arc:pause" if client in ATTENDED else "`arc pause`") in seen
+
+
+def test_every_file_in_a_patch_counts(repo):
+    repo.planned(files=["src/greet.py", "new/**"])
+    hook = Hook(repo, "codex")
+
+    def denial(*headers, ends="\n"):
+        text = patch("Update File: src/greet.py", *headers).replace("\n", ends)
+        return hook.call("apply_patch", {"command": text})
+
+    assert denial("Add File: new/한 글.py", "Move to: new/b.py", ends="\r\n") is None
+    for verb in ("Add File", "Update File", "Delete File", "Move to"):
+        assert "src/other.py" in denial("Add File: new/a.py", f"{verb}: src/other.py")
+    assert denial("Add File: new/a.md\n+*** Add File: quoted.py") is None
+    assert denial("Add File: new/a.md\n  *** Add File: indented.py")
+
+
+def test_a_path_counts_as_the_file_it_leads_to(repo, tmp_path):
+    repo.planned(files=["new/**"])
+    (repo.path / "new").mkdir()
+    (repo.path / "new/file").symlink_to("../src/other.py")
+    (repo.path / "new/dangling").symlink_to("../src/absent.py")
+    (repo.path / "new/folder").symlink_to("../src")
+    (tmp_path / "door").symlink_to(repo.path)
+    hook = Hook(repo, env={"HOME": str(tmp_path)})
+    for path in (
+        "new/../src/other.py",
+        "new/absent/../../src/other.py",
+        "new/file",
+        "new/dangling",
+        "new/folder/other.py",
+        "new/folder/../src/other.py",
+        "~/project/src/other.py",
+        tmp_path / "door/src/other.py",
+    ):
+        assert "this edit of src/" in hook.edit(path), path
+    assert hook.edit(tmp_path / "door/src/../new/a.py") is None
+
+
+def test_the_project_is_that_of_the_file(repo, tmp_path):
+    repo.planned()
+    other = Repo.create(tmp_path / "other")
+    assert Hook(repo).edit(other.path / "src/other.py") is None
+    assert Hook(repo).edit(tmp_path / "notes.txt") is None
+    assert Hook(other).edit(repo.path / "src/other.py")
+    in_src = Hook(repo, "gemini", cwd=repo.path / "src")
+    assert in_src.edit("greet.py") is None and in_src.edit("other.py")
+
+
+def test_records_are_denied_even_where_the_plan_covers_everything(repo):
+    task = repo.planned(files=["**"])
+    hook = Hook(repo)
+    assert hook.edit("anything.py") is None
+    records = [
+        f"states/{task}.state.json",
+        "index.json",
+        "config.yaml",
+        "workflows/do.yaml",
+        "local/taken.json",
+    ]
+    for path in [*(f".arc/{name}" for name in records), ".ARC/config.yaml", "src/.arc/x", ".git/config"]:
+        assert "own files" in hook.edit(path), path
+
+
+def test_other_tools_pass_where_a_client_ignores_the_matcher(repo):
+    repo.drafted()
+    assert Hook(repo).call("Read", {"file_path": "src/greet.py"}) is None
+    assert Hook(repo, "copilot").call("Edit", {"command": "view", "path": "src/greet.py"}) is None
+
+
+@pytest.mark.parametrize("content", ["", '{"id": ', "<<<<<<< ours\n", '{"version": 99}', "[]", b"\xff\xfe"])
+def test_a_task_that_cannot_be_read_denies_and_is_named(repo, content):
+    state = f".arc/states/{repo.planned()}.state.json"
+    repo.write(state, content)
+    hook = Hook(repo, env=ATTENDED["claude"])
+    assert state in hook.edit("src/greet.py") and state in hook.note()
+    hook.type("pause")
+    assert hook.edit("src/greet.py") is None
+
+
+@EACH_CLIENT
+@pytest.mark.parametrize("past", ["never used", "paused", "cloned"])
+def test_with_no_task_taken_up_it_is_silent_and_writes_nothing(repo, tmp_path, client, past):
+    if past != "never used":
+        repo.project.submit(repo.drafted())
+        repo.commit()
+    if past == "paused":
+        decisions.pause(repo.store)
+    if past == "cloned":
+        repo = repo.clone(tmp_path / "clone")
+    before, hook = snapshot(tmp_path), Hook(repo, client, env=ATTENDED.get(client))
+    replies = [hook.edit("a.py"), hook.shell("arc approve"), hook.feed(b"not JSON")]
+    replies += [hook.send(event, prompt="hello") for event in list(EVENTS[client])[1:]]
+    assert not any(replies) and snapshot(tmp_path) == before
+
+
+def test_a_project_can_require_a_task(repo):
+    repo.configure("require_task: true\n")
+    assert "only within a task" in Hook(repo).edit("a.py")
+    assert Hook(repo).shell("arc pause")
+    decisions.pause(repo.store)
+    assert Hook(repo).edit("a.py") is None
+
+
+def test_a_call_that_cannot_be_read_is_denied(repo):
+    repo.planned()
+    hook = Hook(repo)
+    for content in (b"", b"\xff", b"[]", b"{}", b"[" * 100_000):
+        assert "cannot read" in hook.feed(content)["reason"]
+    for arguments in (
+        {"file_path": 7},
+        {"file_path": None},
+        {"file_path": "a\0b"},
+        {"renamed": "a.py"},
+        None,
+    ):
+        assert hook.call("Write", arguments), arguments
+
+
+def test_the_payload_limit(repo, tmp_path):
+    repo.planned()
+    edit = {"file_path": str(repo.path / "src/greet.py"), "content": "x" * (limits.HOOK_PAYLOAD_BYTES - 1000)}
+    assert Hook(repo).call("Write", edit) is None
+    edit["content"] += "x" * 1000
+    assert "larger than 32 MB" in Hook(repo).call("Write", edit)
+    elsewhere = Hook(repo, cwd=tmp_path, env={"CLAUDE_PROJECT_DIR": str(repo.path)})
+    assert "larger than 32 MB" in elsewhere.call("Write", edit)
+
+
+def test_judging_an_edit_needs_no_library_process_or_lock(repo):
+    repo.planned()
+    script = (
+        "import sys; before = set(sys.modules); from arc.__main__ import main; main();"
+        "print(*{name.partition('.')[0] for name in set(sys.modules) - before}, file=sys.stderr)"
+    )
+    payload = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "a.py"}}
+    before = snapshot(repo.path)
+    with repo.store.lock():
+        done = subprocess.run(
+            [sys.executable, "-c", script, "hook", "claude"],
+            cwd=repo.path,
+            input=json.dumps(payload),
+            capture_output=True,
+            text=True,
+        )
+    assert "this edit of a.py" in done.stdout and snapshot(repo.path) == before
+    assert set(done.stderr.split()) - (sys.stdlib_module_names - {"subprocess", "dataclasses"}) == {"arc"}
+
+
+# Shell commands
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "arc approve",
+        "cd src && arc reject -m no",
+        "echo y | arc-workflow approve 1a2b",
+        "'/home/a b/bin/arc' drop",
+        'arc -C "a b" --json pause',
+        "arc --task 1a2b approve",
+        "python -m arc review",
+        "uv run --script scripts/arc approve",
+        "script -qc 'arc approve' /dev/null",
+        "arc \\\n  approve",
+        "C:\\Tools\\ARC.EXE approve",
+        "cat payload.json | arc hook claude",
+        "claude -p /arc:approve",
+    ],
+)
+def test_a_persons_command_is_recognised(command):
+    assert people.persons_verb_in(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "arc submit --json",
+        "arc new 'Drop the approve button'",
+        "arc log --grep review",
+        "pytest arc/hook tests",
+        "ls arc review/",
+        "searc drop",
+        "git stash drop",
+        "arc " + "-x " * 100_000,
+    ],
+    ids=lambda command: command[:40],
+)
+def test_other_commands_are_left_alone(command):
+    assert people.persons_verb_in(command) is None
+
+
+@EACH_CLIENT
+def test_a_persons_command_is_denied_with_no_way_around(repo, client):
+    repo.drafted()
+    hook = Hook(repo, client)
+    assert "`approve` is not yours to run" in hook.shell("arc approve")
+    assert hook.shell("echo x > src/other.py") is None, "the gate lists this"
+
+
+def test_a_persons_command_is_denied_after_a_cd_out_of_the_project(repo, tmp_path):
+    repo.drafted()
+    hook = Hook(repo, cwd=tmp_path, env={"CLAUDE_PROJECT_DIR": str(repo.path)})
+    assert hook.shell("arc -C project approve") and "Say hello" in hook.note()
+
+
+# The note
+
+
+@EACH_CLIENT
+def test_the_note_gives_the_present_next_action_in_under_400_bytes(repo, client):
+    repo.drafted(title="Earlier")
+    task, hook = repo.drafted(title="한" * 200), Hook(repo, client)
+    notes = [hook.note()]
+    repo.project.submit(task)
+    notes.append(hook.note())
+    repo.approve(task)
+    repo.implement(task)
+    notes.append(hook.note())
+    repo.write("src/greet.py", "hello = 2\n")
+    notes.append(hook.note())
+    repo.write(repo.plan_path(), plan_text(["**"]))
+    notes.append(hook.note())
+    expected = ["Fill in", "a person decides", "`submit`", "`verify`", "changed after approval"]
+    for note, words in zip(notes, expected, strict=True):
+        assert task in note and "(+1 more)" in note and words in note and len(note.encode()) < 400

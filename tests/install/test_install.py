@@ -1,0 +1,135 @@
+"""The manifests, and `arc install --to`. tests/clients installs into the real clients."""
+
+import json
+import re
+
+import jsonschema
+import pytest
+import yaml
+from scratch import ROOT
+from skills_ref import validate
+
+from arc.install import steps
+from arc.install.manifests import LAYOUTS, generate
+from arc.model.errors import ArcError
+
+STANDARD = ROOT.parent / "shared/agent-plugins-1.0.0"
+SKILLS = sorted(path.name for path in (ROOT / "skills").iterdir())
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    return tmp_path / "a b (c)" / "한글"
+
+
+def install(folder, client=None, language=None):
+    return steps.install(client, folder, language, dry_run=False)
+
+
+def uninstall(folder):
+    return steps.uninstall(None, folder, dry_run=False)
+
+
+def contents(folder):
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_the_generated_files_are_current_and_none_is_left_over():
+    generated = generate(LAYOUTS, python=None)
+    tops = {name.partition("/")[0] for name in generated}
+    paths = [path for top in tops for path in (ROOT / top, *(ROOT / top).rglob("*")) if path.is_file()]
+    on_disk = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in paths}
+    assert on_disk == generated, "run `make generate`"
+
+
+@pytest.mark.skipif(not STANDARD.is_dir(), reason="the Agent Plugins schemas are not beside the checkout")
+@pytest.mark.parametrize("name", ["plugin", "mcp"])
+def test_a_clone_and_an_installed_folder_conform_to_the_standard(plugin, name):
+    install(plugin, "codex")
+    [schema] = STANDARD.rglob(f"{name}.schema.json")
+    for folder in (ROOT, plugin):
+        jsonschema.validate(
+            json.loads((folder / f"{name}.json").read_bytes()), json.loads(schema.read_bytes())
+        )
+
+
+@pytest.mark.parametrize("client", [None, *LAYOUTS])
+def test_an_installed_folder_has_each_skill_once_and_no_placeholder(plugin, client):
+    install(plugin, client)
+    files = contents(plugin)
+    assert sorted(name for name in files if name.endswith("SKILL.md")) == [
+        f"skills/{skill}/SKILL.md" for skill in SKILLS
+    ]
+    assert not [name for name, content in files.items() if b"${" in content]
+    assert [name for name in LAYOUTS if LAYOUTS[name].hooks in files] == ([client] if client else [])
+
+
+def test_a_dry_run_tells_what_the_real_one_does_and_changes_nothing(repo, plugin):
+    planned = repo.json("install", "--to", str(plugin), "--dry-run")["data"]
+    assert not plugin.parent.exists()
+    assert "Point your client" in repo.run("install", "--to", str(plugin)).stdout
+    installed = contents(plugin)
+    assert sorted({*installed} - {".arc-installed"}) == planned["files"]
+    said = repo.run("uninstall", "--to", str(plugin), "--dry-run").stdout
+    assert all(name in said for name in planned["files"]) and contents(plugin) == installed
+    assert "is uninstalled" in repo.run("uninstall", "--to", str(plugin)).stdout
+    assert not plugin.exists()
+    assert "was not installed" in repo.run("uninstall", "--to", str(plugin)).stdout
+
+
+def test_the_users_own_files_survive(plugin):
+    mine = {"notes.txt": b"mine", "skills/mine/SKILL.md": b"mine"}
+    for name, content in mine.items():
+        (plugin / name).parent.mkdir(parents=True, exist_ok=True)
+        (plugin / name).write_bytes(content)
+    install(plugin)
+    first = contents(plugin)
+    (plugin / "mcp.json").unlink()
+    install(plugin)
+    assert contents(plugin) == first
+    uninstall(plugin)
+    assert contents(plugin) == mine
+
+
+@pytest.mark.parametrize("name", ["plugin.json", "skills"])
+def test_a_file_in_the_way_is_named_and_nothing_changes(plugin, name):
+    plugin.mkdir(parents=True)
+    (plugin / name).write_bytes(b"\xffmine")
+    with pytest.raises(ArcError, match=re.escape(str(plugin / name))):
+        install(plugin)
+    assert contents(plugin) == {name: b"\xffmine"}
+
+
+def test_a_damaged_receipt_removes_nothing_outside_its_folder(plugin):
+    install(plugin)
+    outside = plugin.parent / "mine"
+    outside.write_text("mine")
+    with (plugin / ".arc-installed").open("ab") as receipt:
+        receipt.write(f"../mine\n{outside}\n".encode() + b"\xff\n")
+    uninstall(plugin)
+    assert outside.exists() and not plugin.exists()
+
+
+def test_korean_changes_only_the_descriptions_and_is_kept_until_changed(repo, plugin):
+    assert repo.run("install", "--to", str(plugin), "--language", "ko").returncode == 0
+    install(plugin)
+    for skill in SKILLS:
+        assert validate(plugin / "skills" / skill) == []
+        (_, korean, body), (_, english, original) = (
+            (folder / "skills" / skill / "SKILL.md").read_text("utf-8").split("---\n", 2)
+            for folder in (plugin, ROOT)
+        )
+        korean, english = yaml.safe_load(korean), yaml.safe_load(english)
+        assert re.fullmatch(r"\[Arc\] [가-힣 ]+", korean["description"])
+        assert korean | {"description": english["description"]} == english and body == original
+    install(plugin, language="en")
+    assert contents(plugin / "skills") == contents(ROOT / "skills")
+
+
+def test_wrong_usage_and_a_missing_client_say_what_to_do(repo, tmp_path):
+    env = {"HOME": str(tmp_path / "home"), "PATH": str(tmp_path / "empty")}
+    assert "--to" in repo.json("install", env=env)["error"]["message"]
+    assert "gemini" in repo.json("install", "cursor", env=env)["error"]["message"]
+    error = repo.json("install", "codex", env=env)["error"]
+    assert error["code"] == "client_missing" and "--to" in error["hint"]
+    assert not (tmp_path / "home").exists()
