@@ -2,7 +2,8 @@
 
 from arc.formats.located import Problem, Written
 from arc.formats.markdown import Artifact
-from arc.model.plan import Plan, Verdict
+from arc.model.plan import Plan, Review, Verdict
+from arc.model.records import Rules
 from arc.model.text import folded
 
 
