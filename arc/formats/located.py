@@ -7,9 +7,9 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
+from arc.formats.paths import clean_pattern
 from arc.model import limits
 from arc.model.errors import ArcError
-from arc.model.scope import clean_pattern
 from arc.model.text import suggestion
 
 Place = tuple[str | int, ...]

@@ -5,7 +5,8 @@ import unicodedata
 import pytest
 from scratch import REPORT, SECTIONS, plan_text, refused
 
-from arc.model.scope import Scope, clean_pattern, overlap
+from arc.formats.paths import clean_pattern
+from arc.model.scope import Scope, overlap
 
 PLAN = plan_text()
 KOREAN = (
