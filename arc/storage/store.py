@@ -11,12 +11,14 @@ from arc.model import digest, limits
 from arc.model.errors import ArcError
 from arc.model.records import STATE_VERSION, State
 from arc.model.text import slug_of
+from arc.storage.checkout import rescue_root, tree_around
 from arc.storage.files import Files, as_text, git_top, upward
 
 STATES = ".arc/states"
 STATE_SUFFIX = ".state.json"
 INDEX = ".arc/index.json"
 LOCAL = ".arc/local"
+TAKEN = f"{LOCAL}/taken.json"
 # It ignores itself, so git leaves it in place on a branch that has no .arc/.
 _IGNORE = "# This checkout's own files.\n/.gitignore\n/index.json\n/local/\n"
 _ROOM_TO_CLOSE = 64 * 1024
@@ -84,17 +86,30 @@ def dump(value: object) -> str:
 class Store(Files):
     @classmethod
     def find(cls, start: str) -> "Store":
-        """The nearest folder upward with .arc/, never past the top of the work tree; else that top; else `start`."""
+        """The nearest project upward; else the top of the work tree; else `start`.
+
+        A submodule or a nested repository belongs to the project around it, unless that is the home folder.
+        A linked worktree has a store of its own.
+        """
         start = os.path.realpath(start)
-        top = git_top(start)
+        top, has_left = git_top(start), False
         for folder in upward(start):
-            if folder == top or os.path.isdir(os.path.join(folder, ".arc")):
+            if has_left and folder == os.path.realpath(os.path.expanduser("~")):
+                break
+            if cls(folder).exists:
                 return cls(folder)
-        return cls(start)
+            if tree_around(folder):
+                break
+            has_left = has_left or folder == top
+        return cls(top or start)
 
     @property
     def exists(self) -> bool:
-        return os.path.isdir(os.path.join(self.root, ".arc"))
+        """Also when git has removed .arc/ while a task was taken up."""
+        if os.path.isdir(os.path.join(self.root, ".arc")):
+            return True
+        rescue = rescue_root(self.root)
+        return rescue is not None and os.path.isfile(os.path.join(rescue, TAKEN))
 
     def task_ids(self) -> list[str]:
         names = self.names(STATES)
