@@ -2,26 +2,27 @@
 
 import os
 import re
-import signal
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
 
+from arc.checks import processes
 from arc.model import limits
+from arc.model.errors import ArcError
 from arc.model.results import Result
 from arc.model.text import printable
 
 _COULD_NOT_START = 126  # as a shell would say it
 _READ_BYTES = 64 * 1024  # far more than is kept, so that the cut falls after paths have been shortened
-# Arc holds this script's input open. However Arc ends, even by SIGKILL, `read` returns and the group is killed.
-_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" 3<&-'
+_POLL_SECONDS = 0.1
 
 
-def run(command: str, ids: list[str], folder: str, timeout: float) -> Result:
+def run(
+    command: str, ids: list[str], folder: str, timeout: float, cancelled: threading.Event | None = None
+) -> Result:
     started = time.monotonic()
-    exit_code, output = _execute(command, folder, timeout)
+    exit_code, output = _execute(command, folder, timeout, cancelled or threading.Event())
     # A state is committed, so it keeps output only where someone needs it, and no path of this machine.
     output = "" if exit_code == 0 else re.sub(r"\x1b\[[0-9;]*m", "", output).replace("\r\n", "\n")
     output = printable(_without_local_paths(output, folder)).strip()
@@ -47,32 +48,32 @@ def _without_local_paths(text: str, folder: str) -> str:
     return text
 
 
-def _execute(command: str, folder: str, timeout: float) -> tuple[int | None, str]:
-    windows = sys.platform == "win32"
+def _execute(command: str, folder: str, timeout: float, cancelled: threading.Event) -> tuple[int | None, str]:
+    tail = bytearray()
+    raise_if_cancelled(cancelled)
     try:
-        process = subprocess.Popen(
-            command if windows else ["/bin/sh", "-c", _WATCHED, "sh", command],
-            shell=windows,
-            cwd=folder,
-            stdin=subprocess.DEVNULL if windows else subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        )
+        with processes.started(command, folder) as process:
+            reader = threading.Thread(target=_keep_tail, args=(process, tail), daemon=True)
+            reader.start()
+            exit_code = _wait(process, timeout, cancelled)
     except (OSError, ValueError) as error:
         return _COULD_NOT_START, f"It could not be started: {error}"
-    tail = bytearray()
-    reader = threading.Thread(target=_keep_tail, args=(process, tail), daemon=True)
-    reader.start()
-    exit_code = None
-    try:
-        with suppress(subprocess.TimeoutExpired):
-            exit_code = process.wait(timeout)
-    finally:
-        _end_group(process)
     reader.join(1)  # a child that left the group may still hold the pipe
     return exit_code, tail.decode(errors="replace")
+
+
+def _wait(process: "subprocess.Popen[bytes]", timeout: float, cancelled: threading.Event) -> int | None:
+    deadline = time.monotonic() + timeout
+    while (left := deadline - time.monotonic()) > 0:
+        raise_if_cancelled(cancelled)
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(min(left, _POLL_SECONDS))
+    return None
+
+
+def raise_if_cancelled(cancelled: threading.Event) -> None:
+    if cancelled.is_set():
+        raise ArcError("cancelled", "The checks were cancelled.", "Run `arc verify` to start them again.")
 
 
 def _keep_tail(process: "subprocess.Popen[bytes]", tail: bytearray) -> None:
@@ -81,14 +82,3 @@ def _keep_tail(process: "subprocess.Popen[bytes]", tail: bytearray) -> None:
         while chunk := process.stdout.read(_READ_BYTES):
             tail += chunk
             del tail[:-_READ_BYTES]
-
-
-def _end_group(process: "subprocess.Popen[bytes]") -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-    if process.stdin:
-        process.stdin.close()

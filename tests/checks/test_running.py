@@ -5,6 +5,8 @@ import os
 import select
 import signal
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scratch import ARC, CHECK, refused
@@ -44,6 +46,19 @@ def test_a_check_that_hangs_is_ended_and_can_be_waived(repo, lifeline):
     assert (lifeline(), lifeline()) == (b"up\n", b"")
     refused("checks_failed", repo.project.submit)
     assert repo.approve(task, waiver="The test server is down")["status"] == "done"
+
+
+def test_cancelling_ends_a_check_and_its_children(tmp_path, lifeline):
+    (tmp_path / "project").mkdir()
+    cancelled = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(checks.run, f"{LINGER} & wait", [], str(tmp_path / "project"), 100, cancelled)
+        assert lifeline() == b"up\n"
+        cancelled.set()
+        refused("cancelled", run.result, 30)
+    assert lifeline() == b""
+    refused("cancelled", checks.run, "touch started", [], str(tmp_path), 100, cancelled)
+    assert not (tmp_path / "started").exists()
 
 
 def test_a_check_that_asks_for_input_gets_none(repo):

@@ -1,0 +1,90 @@
+"""The script for a check: any failure in it fails the check, unless the check itself expects that failure.
+
+`-e` and pipefail alone would fail `tool --bad 2>&1 | grep -q usage`, `tool; test $? = 2` and `ls | head -1`,
+and would pass `! grep TODO a.py` on any line but the last.
+"""
+
+import re
+from itertools import pairwise
+
+from arc.checks.syntax import KEYWORDS, Pipeline, Word, pipelines
+
+_PRELUDE = (
+    "set -e -o pipefail; "
+    # A writer fails when its reader leaves early, so `head` reads on. The limit is for a writer that never ends.
+    'head() { command head "$@" || return; '
+    'if [ ! -e "${!#}" ]; then command head -c 50000000 >/dev/null; fi; }; '
+    'yes() { command yes "$@" 2>/dev/null || true; }; '
+)
+_GREPS = {"grep", "egrep", "fgrep", "rg"}
+_QUIET = re.compile(r"-[a-zA-Z]*q[a-zA-Z]*|--quiet|--silent|1?>\s*/dev/null")
+_RUNS_TESTS = re.compile(r"(.*/)?(pytest|unittest|jest|vitest|mocha|ava|rspec)|(--)?test")
+_READS_STATUS = re.compile(r"\$\?|PIPESTATUS")
+
+Insertion = tuple[int, str]
+
+
+def script(command: str) -> str:
+    """For bash. It is the command with a few insertions, on the same lines."""
+    return _PRELUDE + _adapted(command)
+
+
+def _adapted(command: str) -> str:
+    in_order = sorted(_insertions(command), key=lambda insertion: insertion[0])
+    for at, text in reversed(in_order):
+        command = command[:at] + text + command[at:]
+    return command
+
+
+def _insertions(command: str) -> list[Insertion]:
+    found = list(pipelines(command))
+    insertions = [insertion for pipeline in found for insertion in _within(_without_keywords(pipeline))]
+    for pipeline, following in pairwise(found):
+        only_prints = len(following.commands) == 1 and following.commands[0][0].text in ("echo", "printf")
+        reads_status = _READS_STATUS.search(command, following.start, following.end)
+        if pipeline.ending == ";" and reads_status and not only_prints and _can_be_continued(pipeline):
+            insertions.append((pipeline.end, " && true"))  # exempt from -e, and with the same status
+    return insertions
+
+
+def _can_be_continued(pipeline: Pipeline) -> bool:
+    last = pipeline.commands[-1]
+    return last[-1].text not in KEYWORDS and last[0].text not in ("for", "select")
+
+
+def _without_keywords(pipeline: Pipeline) -> Pipeline:
+    first, *rest = pipeline.commands
+    while len(first) > 1 and first[0].text in KEYWORDS:
+        first = first[1:]
+    return Pipeline([first, *rest], pipeline.ending)
+
+
+def _within(pipeline: Pipeline) -> list[Insertion]:
+    insertions = [insertion for words in pipeline.commands for insertion in _within_group(words[0])]
+    if not pipeline.is_whole:
+        return insertions
+    first, last = pipeline.commands[0], pipeline.commands[-1]
+    ends_in_grep = len(pipeline.commands) > 1 and last[0].text in _GREPS
+    if first[0].text == "!":
+        # -e overlooks a negation, but not a subshell.
+        opening = "( set +o pipefail; " if ends_in_grep else "( "
+        return [(pipeline.start, opening), *insertions, (pipeline.end, " )")]
+    if not ends_in_grep or not _is_quiet(last):
+        return insertions
+    if any(_RUNS_TESTS.fullmatch(word.text) for word in first):
+        # "1 failed, 3 passed" must not satisfy `pytest | grep -q passed`.
+        return [*insertions, (last[0].start, "{ "), (pipeline.end, " && cat >/dev/null; }")]
+    return [(pipeline.start, "( set +o pipefail; "), *insertions, (pipeline.end, " )")]
+
+
+def _within_group(word: Word) -> list[Insertion]:
+    if not re.fullmatch(r"\((?!\().*\)", word.text, re.DOTALL):
+        return []
+    inside = _insertions(word.text[1:-1])
+    # The space keeps an inserted `(` from making `((`, which starts arithmetic.
+    return [(word.start + 1, " "), *((word.start + 1 + at, text) for at, text in inside)]
+
+
+def _is_quiet(grep: list[Word]) -> bool:
+    texts = [word.text for word in grep]
+    return any(_QUIET.fullmatch(text) for text in [*texts, " ".join(texts[-2:])])
