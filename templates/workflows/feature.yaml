@@ -2,7 +2,7 @@ description: Plan, implement, review and document a change, with a gate after ea
 phases:
   - name: plan
     template: plan.md.j2
-    sections: [Context, Requirements, Approaches, Risks]
+    sections: [Context, Risks]
     requires: [criteria]
   - name: impl
     baseline: true
