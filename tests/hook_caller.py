@@ -6,7 +6,7 @@ import subprocess
 
 from scratch import ARC
 
-from arc.hook.payloads import before_tool
+from arc.clients import CLIENTS
 
 NOTE_EVENTS = {
     "claude": "SessionStart",
@@ -64,7 +64,7 @@ class Hook:
 
     def call(self, tool, arguments):
         """Why the call is denied, or None."""
-        reply = self.send(before_tool(self.client), tool_name=tool, tool_input=arguments)
+        reply = self.send(CLIENTS[self.client].before_tool, tool_name=tool, tool_input=arguments)
         if reply:
             assert reply["decision"] == "block"
             assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"

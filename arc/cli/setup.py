@@ -8,16 +8,23 @@ import typer
 
 from arc.cli import output
 from arc.cli.output import Line
+from arc.clients import CLIENTS, named
 from arc.model.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.install.doctor import Report
     from arc.install.steps import Changes
 
-Client = Annotated[
-    Literal["claude", "codex", "copilot", "gemini"] | None,
-    typer.Argument(metavar="[CLIENT]", help="claude, codex, copilot or gemini."),
-]
+NAMES = ", ".join(CLIENTS)
+
+
+def _known(name: str | None) -> str | None:
+    if name is not None and name not in CLIENTS:
+        raise typer.BadParameter(f"{name!r} is not one of {NAMES}. For another client, use --to DIR.")
+    return name
+
+
+Client = Annotated[str | None, typer.Argument(metavar="[CLIENT]", callback=_known, help=f"One of {NAMES}.")]
 To = Annotated[
     Path | None,
     typer.Option(metavar="DIR", file_okay=False, help="Only the plugin's folder; no client is run."),
@@ -47,14 +54,7 @@ def install(
 
     _require_target(client, to)
     changes = steps.install(client, to, language, dry_run=dry_run)
-    if to:
-        then = "Point your client at that folder."
-    elif client == "codex":
-        then = (
-            "Start Codex, trust Arc's hooks when it asks (until then no edit is denied), and type $arc:plan."
-        )
-    else:
-        then = f"Start a new {client} session, and type /arc:plan."
+    then = "Point your client at that folder." if to else named(client).first_step
     output.reply(changes, lambda _: _changes(changes, "write", "Wrote", then))
 
 
@@ -104,7 +104,7 @@ def doctor(
 
 def _require_target(client: str | None, to: Path | None) -> None:
     if not client and not to:
-        raise typer.BadParameter("name a client (claude, codex, copilot or gemini), or a folder with --to")
+        raise typer.BadParameter(f"name a client ({NAMES}), or a folder with --to")
 
 
 def _changes(changes: "Changes", verb: str, done: str, then: str) -> Iterator[Line]:

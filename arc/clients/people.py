@@ -1,20 +1,12 @@
 """Telling a person from an agent, and the ways in which a person can approve."""
 
 import re
+import sys
 from collections.abc import Mapping
+from typing import IO
 
-# What each client sets in the shell that it gives the model.
-_AGENT_VARIABLES = {
-    "CLAUDECODE": "claude",
-    "CODEX_THREAD_ID": "codex",
-    "CODEX_SANDBOX": "codex",
-    "COPILOT_CLI": "copilot",
-    "GEMINI_CLI": "gemini",
-    "CURSOR_AGENT": "other",
-    "AI_AGENT": "other",
-}
-_TYPED_COMMAND_CLIENTS = ("claude", "gemini")
-_DIALOG_CLIENTS = ("claude", "codex", "copilot")
+from arc.clients import CLIENTS, OTHER, named
+
 _PERSONS_COMMAND = (
     r"""(?i)(?<![\w.-])arc(?:-workflow|\.exe|\.cmd)*+["']?"""
     r"""(?:\s+(?:(?:-C|--task)\s*(?:"[^"]*"|'[^']*'|(?:\\.|\S)+)|-\S+)){0,8}+"""
@@ -24,41 +16,59 @@ _PERSONS_COMMAND = (
 
 def agent_in(environment: Mapping[str, str]) -> str | None:
     """The client whose model runs this process, or None if it may be a person."""
-    return next((client for name, client in _AGENT_VARIABLES.items() if environment.get(name)), None)
+    return next(iter(_marks_in(environment).values()), None)
+
+
+def agent_mark(environment: Mapping[str, str]) -> str | None:
+    """The variable by which `agent_in` can tell."""
+    return next(iter(_marks_in(environment)), None)
+
+
+def _marks_in(environment: Mapping[str, str]) -> dict[str, str]:
+    clients = [*CLIENTS.values(), OTHER]
+    return {mark: client.name for client in clients for mark in client.marks if environment.get(mark)}
 
 
 def attends(client: str, environment: Mapping[str, str]) -> bool:
     """Did the client itself start this hook, in a session that no model started?"""
-    if client == "claude":
-        # Its hooks and its model's shell share CLAUDECODE, but only a hook is given the plugin's folder.
-        others = {
-            name: value for name, value in environment.items() if name not in ("CLAUDECODE", "AI_AGENT")
-        }
-        attended = environment.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
-        return attended and "CLAUDE_PLUGIN_ROOT" in environment and not agent_in(others)
-    return client == "gemini" and "GEMINI_SESSION_ID" in environment and not agent_in(environment)
+    own = named(client).hook_marks
+    return named(client).attends(environment) and all(mark in own for mark in _marks_in(environment))
+
+
+def is_terminal(stream: IO[str] | None) -> bool:
+    """Windows calls every character device a terminal, NUL too. Only a console has a mode."""
+    if stream is None or not stream.isatty():
+        return False
+    if sys.platform != "win32":
+        return True
+
+    import ctypes
+    import msvcrt
+
+    handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+    return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
 
 
 def client_named(name: str) -> str:
     """The client that introduced itself to the MCP server by this name."""
-    return next((client for client in _AGENT_VARIABLES.values() if client in name.lower()), "other")
+    return next((client for client in CLIENTS if client in name.lower()), OTHER.name)
 
 
 def ways_to_approve(client: str, task_id: str) -> str:
-    typed = "type /arc:approve here, or " if client in _TYPED_COMMAND_CLIENTS else ""
-    dialog = "ask for the `submit` tool's dialog, or " if client in _DIALOG_CLIENTS else ""
+    typed = "type /arc:approve here, or " if named(client).has_typed_commands else ""
+    dialog = "ask for the `submit` tool's dialog, or " if named(client).dialog else ""
     return f"They can {typed}{dialog}run `arc approve {task_id}` or `arc review` in a terminal of their own."
 
 
 def way_to_run(verb: str, client: str | None) -> str:
-    typed = f"type /arc:{verb} in the chat, or " if client in _TYPED_COMMAND_CLIENTS else ""
+    typed = f"type /arc:{verb} in the chat, or " if named(client).has_typed_commands else ""
     return f"The person can {typed}run `arc {verb}` in a terminal of their own."
 
 
 def ways_around(client: str, arc: str) -> str:
     """For the person whose agent was just denied an edit. `arc` is the command that runs Arc."""
-    do = "$arc:do" if client == "codex" else "/arc:do"
-    pause = "type /arc:pause" if client in _TYPED_COMMAND_CLIENTS else f"run `{arc} pause` in a terminal"
+    do = f"{named(client).skill_prefix}do"
+    pause = "type /arc:pause" if named(client).has_typed_commands else f"run `{arc} pause` in a terminal"
     return f"Arc stopped this. For a small side job, type {do}. To work without Arc, {pause}."
 
 

@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any
 
-from arc.clients import people
+from arc.clients import CLIENTS, people
 from arc.hook import guard, payloads, replies
 from arc.model import limits
 from arc.model.errors import ArcError
@@ -18,9 +18,9 @@ Payload = dict[str, Any]
 
 
 def main(argv: list[str]) -> int:
-    if len(argv) != 1 or argv[0] not in payloads.EVENTS or sys.stdin.isatty():
+    if len(argv) != 1 or argv[0] not in CLIENTS or sys.stdin.isatty():
         print(
-            f"Usage: arc hook {'|'.join(payloads.EVENTS)}\nA client runs this: see `arc install`.",
+            f"Usage: arc hook {'|'.join(CLIENTS)}\nA client runs this: see `arc install`.",
             file=sys.stderr,
         )
         return 2
@@ -32,14 +32,14 @@ def main(argv: list[str]) -> int:
 def _answer(client: str) -> replies.Reply | None:
     try:
         payload = _read_payload()
-        jobs = payloads.EVENTS[client].get(payload["hook_event_name"], ())
+        jobs = CLIENTS[client].events.get(payload["hook_event_name"], ())
         cwd = os.path.abspath(payload.get("cwd") or ".")
         if "judge" in jobs:
             reason = _judge(client, payload, cwd)
             return replies.deny(client, reason) if reason else None
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         # Most clients let an edit through when its hook crashes. So refuse, but only where Arc is at work.
-        if not guard.session_note(os.environ.get("CLAUDE_PROJECT_DIR") or ".", client):
+        if not guard.session_note(_project(client, ".").root, client):
             return None
         reason = f"Arc denies a call that it cannot read: {error}. If that goes on, `arc doctor` may say why."
         return replies.deny(client, reason)
@@ -53,24 +53,24 @@ def _read_payload() -> Any:
     return json.loads(content)
 
 
-def _project(cwd: str) -> Store:
-    """The session's project. Claude Code's cwd follows the model's `cd`; other clients set its variable too."""
+def _project(client: str, cwd: str) -> Store:
+    """The session's project. In some clients `cwd` follows the model's `cd`."""
     store = Store.find(cwd)
-    return store if store.exists else Store.find(os.environ.get("CLAUDE_PROJECT_DIR") or cwd)
+    return store if store.exists else Store.find(os.environ.get(CLIENTS[client].project_variable) or cwd)
 
 
 def _judge(client: str, payload: Payload, cwd: str) -> str | None:
     # Some clients ignore matchers, and send every tool.
     tool, arguments = payload["tool_name"], payload.get("tool_input")
-    if tool in payloads.EDIT_TOOLS[client]:
+    if tool in CLIENTS[client].edit_tools:
         return next(filter(None, map(guard.judge_write, payloads.written_paths(arguments, cwd))), None)
-    if tool in payloads.SHELL_TOOLS[client] and isinstance(arguments, dict):
-        return guard.judge_command(str(arguments.get("command")), _project(cwd).root)
+    if tool in CLIENTS[client].shell_tools and isinstance(arguments, dict):
+        return guard.judge_command(str(arguments.get("command")), _project(client, cwd).root)
     return None
 
 
 def _converse(client: str, jobs: tuple[str, ...], payload: Payload, cwd: str) -> replies.Reply | None:
-    event, store = payload["hook_event_name"], _project(cwd)
+    event, store = payload["hook_event_name"], _project(client, cwd)
     command = payloads.typed_command(payload) if "typed" in jobs else None
     waiting = guard.waiting(store.root) if "gate" in jobs else []
     if not command and not waiting:

@@ -1,47 +1,10 @@
-"""What each client's hook payloads mean: which event calls for which job, and what a tool call would do."""
+"""What a hook's payload means: the files that a tool call would write, or the command that was typed."""
 
 import os
 import re
 from typing import Any
 
-# The first event of each client comes before a tool call. The jobs:
-#   judge  allow or deny the call          note   tell the model where the task stands
-#   typed  obey a typed /arc: command      gate   show the person what waits for them
-EVENTS: dict[str, dict[str, tuple[str, ...]]] = {
-    "claude": {
-        "PreToolUse": ("judge",),
-        "SessionStart": ("note",),
-        "UserPromptExpansion": ("typed",),
-        "Stop": ("gate",),
-    },
-    "codex": {"PreToolUse": ("judge",), "SessionStart": ("note",)},
-    # Copilot and Gemini have no event after compaction, so they get the note with each prompt.
-    "copilot": {"PreToolUse": ("judge",), "UserPromptSubmit": ("note",)},
-    # In a clone Claude Code reads Gemini's hooks file too, so it may hold only events that Claude Code lacks.
-    "gemini": {"BeforeTool": ("judge",), "BeforeAgent": ("typed", "note"), "AfterAgent": ("gate",)},
-}
-EDIT_TOOLS = {
-    "claude": ("Write", "Edit", "MultiEdit", "NotebookEdit"),
-    "codex": ("apply_patch",),
-    "copilot": ("Write", "Edit"),
-    "gemini": ("write_file", "replace"),
-}
-SHELL_TOOLS = {
-    "claude": ("Bash", "PowerShell", "Monitor"),
-    "codex": ("Bash",),
-    "copilot": ("Bash",),
-    "gemini": ("run_shell_command",),
-}
-TYPED_COMMANDS = {
-    "approve": "Approve what waits at the gate",
-    "reject": "Send it back, and say why",
-    "pause": "Work without Arc for a while",
-    "drop": "Abandon the task",
-}
-
-
-def before_tool(client: str) -> str:
-    return next(iter(EVENTS[client]))
+from arc.clients.base import TYPED_COMMANDS
 
 
 def written_paths(tool_input: object, cwd: str) -> list[str]:

@@ -13,9 +13,10 @@ import yaml
 
 from arc import __version__
 from arc.api import Project
-from arc.hook.payloads import before_tool
-from arc.install import clients, inventory, probes
-from arc.install.manifests import LAYOUTS, STANDARD
+from arc.clients import CLIENTS, named
+from arc.clients.base import Client, Installed
+from arc.clients.program import Program
+from arc.install import inventory, probes
 from arc.model.errors import ArcError
 from arc.storage import bundle
 
@@ -45,7 +46,7 @@ def examine(project: Path, client: str | None, folder: Path | None) -> Report:
         tools = {}
         with suppress(probes.ProbeFailed):
             tools = probes.list_tools([sys.executable, "-P", "-m", "arc", "mcp"], project)
-        report["parts"] = inventory.parts(Path(bundle.ROOT), client, tools)
+        report["parts"] = inventory.parts(Path(bundle.ROOT), named(client), tools)
     return report
 
 
@@ -55,15 +56,15 @@ def _finding(subject: str, check: str, text: str, fix: str | None = None) -> Fin
 
 def _examine_clients(report: Report, client: str | None, project: Path) -> None:
     findings = report["findings"]
-    in_use = [name for name in LAYOUTS if shutil.which(name) and clients.home(name).is_dir()]
+    in_use = [name for name in CLIENTS if shutil.which(name) and Path(named(name).home()).is_dir()]
     for name in [client] if client else in_use:
         try:
-            if installed := clients.find(name):
-                findings += _switches(name, installed, project)
-                _Plugin(name, installed.folder, project).examine(report)
+            if installed := named(name).find(Program(name)):
+                findings += _switches(named(name), installed, project)
+                _Plugin(name, Path(installed.folder), project).examine(report)
         except ArcError as error:
             findings.append(_finding(name, "installed", error.message, error.hint))
-    if not any(finding["subject"] in LAYOUTS for finding in findings):
+    if not any(finding["subject"] in CLIENTS for finding in findings):
         missing = f"Arc is not installed in {client}." if client else "No client on PATH has Arc."
         fix = f"Run `arc install {client or 'CLIENT'}`, or name a plugin's folder with --folder."
         findings.append(_finding(client or "clients", "installed", missing, fix))
@@ -80,25 +81,28 @@ def _store(project: Path) -> Iterator[Finding]:
         yield _finding("project", "store", f"Every task in {project} can be read ({len(overview['tasks'])}).")
 
 
-def _switches(client: str, installed: clients.Installed, project: Path) -> Iterator[Finding]:
-    if installed.enabled:
-        yield _finding(client, "installed", f"Loads {installed.folder}.")
+def _switches(client: Client, installed: Installed, project: Path) -> Iterator[Finding]:
+    name = client.name
+    if not installed.enabled:
+        fix = f"Turn it on in {name}'s {client.plugins_menu}."
+        yield _finding(name, "installed", "The plugin is turned off.", fix)
+        return
+    yield _finding(name, "installed", f"Loads {installed.folder}.")
+    local = project / f".{name}"
+    for path in (
+        Path(client.home(), "settings.json"),
+        local / "settings.json",
+        local / "settings.local.json",
+    ):
+        if client.hooks_off and path.is_file() and re.search(client.hooks_off, path.read_bytes()):
+            yield _finding(name, "hook", f"{path} turns Arc's hooks off.", "Take that setting out.")
+    if not client.how_to_trust:
+        return
+    if client.trusts_hooks(Program(name)):
+        yield _finding(name, "trust", "It trusts the hooks.")
     else:
-        menu = "/extensions" if client == "gemini" else "/plugin" if client == "claude" else "/plugins"
-        yield _finding(client, "installed", "The plugin is turned off.", f"Turn it on in {client}'s {menu}.")
-    for path in clients.settings_without_hooks(client, project):
-        yield _finding(client, "hook", f"{path} turns Arc's hooks off.", "Take that setting out.")
-    if client == "codex" and installed.enabled:
-        fix = "Start Codex, type /hooks, and trust Arc's hooks. It asks again after each upgrade."
-        try:
-            hooks = probes.codex_hooks()
-        except probes.ProbeFailed as error:
-            yield _finding(client, "trust", str(error), fix)
-            return
-        if hooks and all(hook["enabled"] and hook["trustStatus"] in ("trusted", "managed") for hook in hooks):
-            yield _finding(client, "trust", "Codex trusts the hooks.")
-        else:
-            yield _finding(client, "trust", "Codex skips the hooks: they are untrusted or turned off.", fix)
+        text = "It skips the hooks: they are untrusted or turned off."
+        yield _finding(name, "trust", text, client.how_to_trust)
 
 
 class _Plugin:
@@ -106,7 +110,7 @@ class _Plugin:
 
     def __init__(self, client: str | None, folder: Path, project: Path) -> None:
         self.client, self.folder, self.project = client, folder, project
-        self.layout = LAYOUTS[client] if client else STANDARD
+        self.layout = named(client)
         self.subject = client or "folder"
         self.tools: dict[str, tuple[int, str]] = {}
         self.reinstall = f"Run `arc install {client or '--to DIR'}`."
@@ -128,7 +132,7 @@ class _Plugin:
                 report["findings"].append(_finding(self.subject, name, text, self.reinstall))
         if self.tools and not report["parts"]:
             with suppress(ValueError, LookupError, TypeError, yaml.YAMLError):
-                report["parts"] = inventory.parts(self.folder, self.client, self.tools)
+                report["parts"] = inventory.parts(self.folder, self.layout, self.tools)
 
     def _version(self) -> Iterator[Finding]:
         version = self._read(self.layout.manifest)["version"]
@@ -144,7 +148,7 @@ class _Plugin:
 
     def _hook(self) -> Iterator[Finding]:
         if self.client:
-            hook = self._read(self.layout.hooks)["hooks"][before_tool(self.client)][0]["hooks"][0]
+            hook = self._read(self.layout.hooks)["hooks"][self.layout.before_tool][0]["hooks"][0]
             probes.deny_trial_edit(self._expanded(hook["command"]), self.client)
             yield _finding(self.subject, "hook", "The hook denies a trial edit.")
 
@@ -164,12 +168,11 @@ class _Plugin:
 
     def _other_skills(self) -> list[Path]:
         homes = [base / name for base in (Path.home(), self.project) for name in self.layout.skill_homes]
-        homes += [clients.home(self.client)] if self.client else []
+        homes += [Path(self.layout.home())] if self.client else []
         return sorted({path for home in homes for path in home.glob("skills/*/SKILL.md") if path.is_file()})
 
     def _hides_ours(self, path: Path, ours: list[str]) -> bool:
-        # Claude Code and Codex prefix a plugin's skills, so there only a copy of Arc's own competes.
-        same_name = path.parent.name in ours and self.client not in ("claude", "codex")
+        same_name = path.parent.name in ours and not self.layout.prefixes_skills
         return same_name or bool(re.search(rb"(?m)^description:[\s\"'>|-]*\[Arc\]", path.read_bytes()))
 
     def _expanded(self, text: str) -> str:

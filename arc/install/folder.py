@@ -4,11 +4,14 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from arc.clients import named
+from arc.clients.base import LAUNCHER, Client
+from arc.clients.plugin import Plugin
 from arc.install.languages import SKILL_DESCRIPTIONS
-from arc.install.manifests import LAUNCHER, generate
 from arc.model.errors import ArcError
 from arc.storage import bundle
 
@@ -20,6 +23,14 @@ def default_folder(client: str) -> Path:
     return (data / "arc-workflow" / client).resolve()
 
 
+def generate(clients: Iterable[Client], python: str | None) -> dict[str, str]:
+    agents = {path.stem: path.read_text("utf-8") for path in Path(bundle.ROOT).glob("agents/*.md")}
+    plugin = Plugin(python, agents)
+    for client in clients:
+        client.add_files(plugin)
+    return plugin.contents()
+
+
 def contents(client: str | None, language: str) -> dict[str, bytes]:
     root = Path(bundle.ROOT)
     sources = [path for part in ("skills", "agents") for path in (root / part).rglob("*") if path.is_file()]
@@ -28,7 +39,7 @@ def contents(client: str | None, language: str) -> dict[str, bytes]:
         name = f"skills/{skill}/SKILL.md"
         line = f"description: {json.dumps(description, ensure_ascii=False)}".encode()
         files[name] = re.sub(rb"(?m)^description:[^\r\n]*", line, files[name], count=1)
-    generated = generate([client] if client else [], Path(sys.executable).as_posix())
+    generated = generate([named(client)], Path(sys.executable).as_posix())
     return files | {name: text.encode() for name, text in generated.items()}
 
 

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import yaml
 
-from arc.hook.payloads import EVENTS
+from arc.clients.base import Client
 
 
 class Part(TypedDict):
@@ -26,10 +26,10 @@ _HOOKS = {
 }
 
 
-def parts(folder: Path, client: str | None, tools: dict[str, tuple[int, str]]) -> list[Part]:
+def parts(folder: Path, client: Client, tools: dict[str, tuple[int, str]]) -> list[Part]:
     found = [_prompt("skill", path) for path in sorted(folder.glob("skills/*/SKILL.md"))]
     found += [_prompt("agent", path) for path in sorted(folder.glob("agents/*.md"))]
-    for event, jobs in EVENTS[client].items() if client else ():
+    for event, jobs in client.events.items():
         found += [_part("hook", event, 0, *_HOOKS[job]) for job in jobs]
     return found + [_part("tool", name, size, None, purpose) for name, (size, purpose) in tools.items()]
 

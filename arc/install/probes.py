@@ -1,21 +1,17 @@
-"""Trials on the real parts: start the server, fire the hook, ask Codex. One that fails raises ProbeFailed."""
+"""Trials on the real parts: start the server, fire the hook. One that fails raises ProbeFailed."""
 
 import json
 import os
 import subprocess
 import tempfile
-import threading
 from pathlib import Path
-from typing import Any
 
 import anyio
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from arc import __version__
 from arc.api import Project
-from arc.hook.payloads import EDIT_TOOLS, before_tool
-from arc.install.clients import PLUGIN, executable
+from arc.clients import named
 
 PATIENCE_SECONDS = 60  # a first start from a clone installs the dependencies
 
@@ -51,9 +47,9 @@ def deny_trial_edit(command: str, client: str) -> None:
         Path(project, ".arc").mkdir()  # or the task could land in a project above the temporary folder
         Project(project).new("Trial")
         payload = {
-            "hook_event_name": before_tool(client),
+            "hook_event_name": named(client).before_tool,
             "cwd": project,
-            "tool_name": EDIT_TOOLS[client][0],
+            "tool_name": named(client).edit_tools[0],
             "tool_input": {"file_path": "trial.py"},
         }
         try:
@@ -71,32 +67,6 @@ def deny_trial_edit(command: str, client: str) -> None:
             raise ProbeFailed("The hook does not answer.") from error
     if done.returncode or '"deny"' not in done.stdout or "trial.py" not in done.stdout:
         raise ProbeFailed(f"The hook does not deny a trial edit. {_last_line(done.stderr)}")
-
-
-def codex_hooks() -> list[dict[str, Any]]:
-    """Arc's hooks as Codex sees them. Only its app server tells whether they are trusted."""
-    messages = [
-        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "arc", "version": __version__}}},
-        {"method": "initialized"},
-        {"id": 2, "method": "hooks/list", "params": {"cwds": [os.getcwd()]}},
-    ]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        [executable("codex"), "app-server"], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
-    ) as server:
-        assert server.stdin
-        assert server.stdout
-        deadline = threading.Timer(PATIENCE_SECONDS, server.terminate)
-        deadline.start()
-        try:
-            server.stdin.write("".join(json.dumps(message) + "\n" for message in messages).encode())
-            server.stdin.flush()
-            answer = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == 2)
-            return [hook for hook in answer["result"]["data"][0]["hooks"] if hook["pluginId"] == PLUGIN]
-        except (OSError, ValueError, LookupError, StopIteration) as error:
-            raise ProbeFailed("Codex does not say whether it trusts the hooks.") from error
-        finally:
-            deadline.cancel()
 
 
 def _last_line(text: str) -> str:

@@ -1,6 +1,6 @@
 """Install and uninstall. Either can be repeated, also after one that was cut short."""
 
-import shlex
+import json
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypedDict
 
-from arc.install import clients, folder
+from arc.clients import named
+from arc.clients.base import Client, Command
+from arc.clients.program import Program
+from arc.install import folder
 from arc.model.errors import ArcError
 
 
@@ -22,30 +25,34 @@ class Changes(TypedDict):
 
 
 def install(client: str | None, to: Path | None, language: str | None, *, dry_run: bool) -> Changes:
-    target, registrar = _target(client, to)
+    target, program = _target(client, to)
     _refuse_without_package()
     language = language or folder.installed_language(target)
     files = folder.contents(client, language)
     folder.refuse_to_overwrite(target, files)
-    commands = clients.adding(registrar, target) if registrar else []
+    commands = named(client).adding(program, str(target)) if program else []
     if not dry_run:
         with _writing():
             folder.write(target, files, language)
-        for command in commands:
-            clients.run(command)
-    return _changes(target, sorted(files), commands, dry_run)
+    lines = _run(program, commands, dry_run) if program else []
+    return Changes(folder=str(target), files=sorted(files), commands=lines, dry_run=dry_run)
 
 
 def uninstall(client: str | None, to: Path | None, *, dry_run: bool) -> Changes:
-    target, registrar = _target(client, to)
+    target, program = _target(client, to)
     files = folder.installed_files(target)
-    commands = clients.removing(registrar) if registrar else []
+    lines = _run(program, named(client).removing(program), dry_run) if program else []
     if not dry_run:
-        for command in commands:
-            clients.run(command)
         with _writing():
             folder.remove(target)
-    return _changes(target, files, commands, dry_run)
+    return Changes(folder=str(target), files=files, commands=lines, dry_run=dry_run)
+
+
+def _run(program: Program, commands: list[Command], dry_run: bool) -> list[str]:
+    if not dry_run:
+        for command in commands:
+            named(program.name).run(program, command)
+    return [program.line(command) for command in commands]
 
 
 @contextmanager
@@ -57,23 +64,27 @@ def _writing() -> Iterator[None]:
         raise ArcError("write_failed", message, "Mend that, and run this again.") from error
 
 
-def _changes(target: Path, files: list[str], commands: list[list[str]], dry_run: bool) -> Changes:
-    return {
-        "folder": str(target),
-        "files": files,
-        "commands": [*map(shlex.join, commands)],
-        "dry_run": dry_run,
-    }
-
-
-def _target(client: str | None, to: Path | None) -> tuple[Path, str | None]:
+def _target(client: str | None, to: Path | None) -> tuple[Path, Program | None]:
     """The plugin's folder, and the client that is to be told about it."""
     if to:
         return to.expanduser().resolve(), None
     assert client
-    clients.executable(client)
-    clients.refuse_unreadable_settings(client)
-    return folder.default_folder(client), client
+    program = Program(client)
+    _refuse_unreadable_settings(named(client))
+    return folder.default_folder(client), program
+
+
+def _refuse_unreadable_settings(client: Client) -> None:
+    path = Path(client.home(), "settings.json")
+    if client.needs_plain_settings and path.is_file():
+        try:
+            json.loads(path.read_bytes().strip() or b"{}")
+        except ValueError as error:
+            raise ArcError(
+                "bad_settings",
+                f"{path} is not plain JSON ({error}), so {client.name} cannot change it without losing something.",
+                "Mend it, take out any comments, and run this again. Nothing was changed.",
+            ) from error
 
 
 def _refuse_without_package() -> None:

@@ -12,8 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from packages import files_in
 
-from arc.hook.payloads import EDIT_TOOLS, before_tool
-from arc.install.manifests import LAYOUTS
+from arc.clients import CLIENTS
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the commands are run by a POSIX shell")
 HANDSHAKE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
@@ -32,20 +31,20 @@ class Machine:
         return done.stdout
 
     def fire_hooks(self, folder, client):
-        layout, replies = LAYOUTS[client], {}
+        layout, replies = CLIENTS[client], {}
         for event, [group] in json.loads((folder / layout.hooks).read_bytes())["hooks"].items():
             command = group["hooks"][0]["command"].replace(layout.root, str(folder))
-            call = {"tool_name": EDIT_TOOLS[client][0], "tool_input": {"file_path": "src/greet.py"}}
+            call = {"tool_name": CLIENTS[client].edit_tools[0], "tool_input": {"file_path": "src/greet.py"}}
             payload = {"hook_event_name": event, "cwd": str(self.project), **call}
             replies[event] = self.run("/bin/sh", "-c", command, stdin=json.dumps(payload))
-        assert "this edit of src/greet.py" in replies[before_tool(client)]
+        assert "this edit of src/greet.py" in replies[CLIENTS[client].before_tool]
         assert "Say hello" in "".join(replies.values())
-        return json.loads(replies[before_tool(client)])["systemMessage"]
+        return json.loads(replies[CLIENTS[client].before_tool])["systemMessage"]
 
 
 def server_command(folder, client):
-    server = json.loads((folder / LAYOUTS[client].servers).read_bytes())["mcpServers"]["arc"]
-    words = [word.replace(LAYOUTS[client].root, str(folder)) for word in (server["command"], *server["args"])]
+    server = json.loads((folder / CLIENTS[client].servers).read_bytes())["mcpServers"]["arc"]
+    words = [word.replace(CLIENTS[client].root, str(folder)) for word in (server["command"], *server["args"])]
     return [str(folder / word) if word.startswith("./") else word for word in words]
 
 
@@ -74,7 +73,7 @@ def trapped(repo):
 def test_from_the_wheel(trapped, packages, tmp_path):
     machine = Machine(tmp_path / "home", [tmp_path / "empty"], trapped.path)
     trapped.drafted()
-    for client in LAYOUTS:
+    for client in CLIENTS:
         folder = tmp_path / "it's a (plugin) 한글" / client
         machine.run(packages.arc, "install", client, "--to", folder)
         machine.fire_hooks(folder, client)
@@ -97,7 +96,7 @@ def test_from_a_clone_with_only_uv(trapped, packages, bare_path, tmp_path):
         check=f'printf "%s\\n" "$PATH" "$VIRTUAL_ENV" "$UV" > {shlex.quote(str(tmp_path))}/seen'
     )
     # Before anything has installed the dependencies.
-    to_person = {client: machine.fire_hooks(folder, client) for client in LAYOUTS}
+    to_person = {client: machine.fire_hooks(folder, client) for client in CLIENTS}
     shake_hands(machine, server_command(folder, "claude"))
 
     trapped.project.submit(task)

@@ -4,10 +4,10 @@ import pytest
 from scratch import CHECK
 from scripted_model import Call
 
-from arc.hook.payloads import EVENTS
+from arc.clients import CLIENTS
 
-CLIENTS = [name for name, events in EVENTS.items() if any("typed" in jobs for jobs in events.values())]
-pytestmark = [pytest.mark.clients, pytest.mark.parametrize("client", CLIENTS, indirect=True)]
+TYPED = [name for name, client in CLIENTS.items() if client.has_typed_commands]
+pytestmark = [pytest.mark.clients, pytest.mark.parametrize("client", TYPED, indirect=True)]
 
 AS_A_SKILL = {
     "claude": Call("Skill", {"skill": "arc:pause"}),

@@ -8,12 +8,11 @@ import pytest
 from hook_caller import ATTENDED, EDITS, Hook, patch
 from scratch import Repo, plan_text
 
-from arc.clients import people
-from arc.hook.payloads import EVENTS, before_tool
+from arc.clients import CLIENTS, people
 from arc.model import limits
 from arc.verbs import decisions
 
-EACH_CLIENT = pytest.mark.parametrize("client", EVENTS)
+EACH_CLIENT = pytest.mark.parametrize("client", CLIENTS)
 
 
 def snapshot(folder):
@@ -40,7 +39,7 @@ def test_each_edit_tool_is_held_to_the_plan(repo, client, tool, arguments):
 def test_a_denial_tells_the_person_of_do_and_pause(repo, client):
     repo.drafted()
     _, tool, arguments = next(edit for edit in EDITS if edit[0] == client)
-    reply = Hook(repo, client).send(before_tool(client), tool_name=tool, tool_input=arguments("a.py"))
+    reply = Hook(repo, client).send(CLIENTS[client].before_tool, tool_name=tool, tool_input=arguments("a.py"))
     seen = reply["reason" if client == "copilot" else "systemMessage"]
     assert "arc:do" in seen and ("/arc:pause" if client in ATTENDED else "`arc pause`") in seen
 
@@ -135,7 +134,7 @@ def test_with_no_task_taken_up_it_is_silent_and_writes_nothing(repo, tmp_path, c
         repo = repo.clone(tmp_path / "clone")
     before, hook = snapshot(tmp_path), Hook(repo, client, env=ATTENDED.get(client))
     replies = [hook.edit("a.py"), hook.shell("arc approve"), hook.feed(b"not JSON")]
-    replies += [hook.send(event, prompt="hello") for event in list(EVENTS[client])[1:]]
+    replies += [hook.send(event, prompt="hello") for event in list(CLIENTS[client].events)[1:]]
     assert not any(replies) and snapshot(tmp_path) == before
 
 

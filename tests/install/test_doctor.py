@@ -6,8 +6,8 @@ import sys
 import pytest
 from scratch import ROOT, Repo
 
+from arc.clients import CLIENTS
 from arc.install import doctor, probes, steps
-from arc.install.manifests import LAYOUTS
 
 OLD_SKILL = '---\nname: arc-plan\ndescription: "[Arc] Plan a feature"\n---\n'
 
@@ -57,7 +57,7 @@ def test_each_fault_is_named_with_its_fix(repo, plugin, home):
     repo.write(state, "{")
     plugin.write("plugin.json", json.dumps(json.loads(plugin.read("plugin.json")) | {"version": "0.0.1"}))
     plugin.write("scripts/arc", "#!/bin/sh\necho 'No module named mcp' >&2\n")
-    plugin.replace(LAYOUTS["copilot"].hooks, "hook copilot", "hook copilot >/dev/null")
+    plugin.replace(CLIENTS["copilot"].hooks, "hook copilot", "hook copilot >/dev/null")
     home.write(".copilot/skills/arc-plan/SKILL.md", OLD_SKILL)
     repo.write(".github/skills/docs/SKILL.md", "---\nname: docs\ndescription: Ours\n---\n")
     repo.write(".github/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Ours\n---\n")
@@ -80,7 +80,7 @@ def test_a_placeholder_that_the_client_leaves_unexpanded(repo, plugin):
     [(check, text)] = faults(repo, ROOT, None)
     assert check == "server" and "${PLUGIN_ROOT}" in text and "arc install --to" in text
     plugin.replace("mcp.json", "./scripts", "${extensionPath}/scripts")
-    plugin.replace(LAYOUTS["copilot"].hooks, "-P", "${extensionPath}")
+    plugin.replace(CLIENTS["copilot"].hooks, "-P", "${extensionPath}")
     found = faults(repo, plugin.path)
     assert [check for check, text in found if "placeholder ${extensionPath}" in text] == ["server", "hook"]
 
@@ -88,7 +88,7 @@ def test_a_placeholder_that_the_client_leaves_unexpanded(repo, plugin):
 def test_a_server_that_hangs_and_a_hook_whose_python_is_gone(repo, plugin, monkeypatch):
     monkeypatch.setattr(probes, "PATIENCE_SECONDS", 1)
     plugin.write("scripts/arc", "#!/bin/sh\nwhile read -r _; do :; done\n")
-    plugin.replace(LAYOUTS["copilot"].hooks, sys.executable, "/gone/python")
+    plugin.replace(CLIENTS["copilot"].hooks, sys.executable, "/gone/python")
     found = dict(faults(repo, plugin.path))
     assert "handshake" in found["server"] and "The hook does not" in found["hook"]
 
@@ -97,7 +97,7 @@ def test_damaged_files_are_findings_and_not_crashes(repo, plugin):
     repo.write(".arc/config.yaml", "require_task: maybe\n")
     plugin.write("plugin.json", "")
     plugin.write("mcp.json", '{"mcpServers": []}')
-    plugin.write(LAYOUTS["copilot"].hooks, b"\xff")
+    plugin.write(CLIENTS["copilot"].hooks, b"\xff")
     (plugin.path / "skills/plan/SKILL.md").unlink()
     error = repo.json("doctor", "copilot", "--folder", str(plugin.path))["error"]
     assert error["code"] == "unhealthy" and "arc install copilot" in error["hint"]

@@ -9,8 +9,9 @@ import yaml
 from scratch import ROOT
 from skills_ref import validate
 
+from arc.clients import CLIENTS
 from arc.install import steps
-from arc.install.manifests import LAYOUTS, generate
+from arc.install.folder import generate
 from arc.model.errors import ArcError
 
 STANDARD = ROOT.parent / "shared/agent-plugins-1.0.0"
@@ -35,7 +36,7 @@ def contents(folder):
 
 
 def test_the_generated_files_are_current_and_none_is_left_over():
-    generated = generate(LAYOUTS, python=None)
+    generated = generate(CLIENTS.values(), python=None)
     tops = {name.partition("/")[0] for name in generated}
     paths = [path for top in tops for path in (ROOT / top, *(ROOT / top).rglob("*")) if path.is_file()]
     on_disk = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in paths}
@@ -53,7 +54,7 @@ def test_a_clone_and_an_installed_folder_conform_to_the_standard(plugin, name):
         )
 
 
-@pytest.mark.parametrize("client", [None, *LAYOUTS])
+@pytest.mark.parametrize("client", [None, *CLIENTS])
 def test_an_installed_folder_has_each_skill_once_and_no_placeholder(plugin, client):
     install(plugin, client)
     files = contents(plugin)
@@ -61,7 +62,7 @@ def test_an_installed_folder_has_each_skill_once_and_no_placeholder(plugin, clie
         f"skills/{skill}/SKILL.md" for skill in SKILLS
     ]
     assert not [name for name, content in files.items() if b"${" in content]
-    assert [name for name in LAYOUTS if LAYOUTS[name].hooks in files] == ([client] if client else [])
+    assert [name for name in CLIENTS if CLIENTS[name].hooks in files] == ([client] if client else [])
 
 
 def test_a_dry_run_tells_what_the_real_one_does_and_changes_nothing(repo, plugin):

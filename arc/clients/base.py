@@ -1,0 +1,148 @@
+"""The interface of a client. Its defaults describe any client that follows the Agent Plugins standard."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from arc.clients.plugin import Plugin
+    from arc.clients.program import Program
+
+Json = dict[str, Any]
+Command = list[str]
+# judge: allow or deny a tool call    note: tell the model where the task stands
+# typed: obey a typed /arc: command   gate: show the person what waits for them
+Job = Literal["judge", "note", "typed", "gate"]
+Events = Mapping[str, tuple[Job, ...]]
+
+LAUNCHER = "scripts/arc"
+TYPED_COMMANDS = {
+    "approve": "Approve what waits at the gate. Takes --through PHASE and --waive WHY",
+    "reject": "Send it back, and say why",
+    "pause": "Work without Arc for a while",
+    "drop": "Abandon the task",
+}
+
+
+class Installed:
+    def __init__(self, folder: str, enabled: bool) -> None:
+        self.folder = folder
+        self.enabled = enabled
+
+
+class Client:
+    name = "other"
+    """Also its command, and what a task's history records."""
+
+    # The person and the model
+
+    marks: tuple[str, ...] = ("CURSOR_AGENT", "AI_AGENT")
+    """The variables that it sets in its model's shell."""
+    hook_marks: tuple[str, ...] = ()
+    """The marks that its hooks are given too."""
+    skill_prefix = "/arc:"
+    dialog: Literal["whole", "three lines", "what fits"] | None = None
+    """How much of a question its dialog shows. With "what fits", it does not say that it dropped the rest."""
+    longest_message = 9_000
+    """The characters that a hook can show the person. Claude Code cuts at 10,000."""
+
+    @property
+    def has_typed_commands(self) -> bool:
+        return any("typed" in jobs for jobs in self.events.values())
+
+    def attends(self, environment: Mapping[str, str]) -> bool:
+        """Did the client itself start this hook, in a session that a person started?"""
+        return False
+
+    # The hook
+
+    events: ClassVar[Events] = {}
+    """The jobs of each event. The first event comes before a tool call."""
+    edit_tools: tuple[str, ...] = ()
+    shell_tools: tuple[str, ...] = ()
+    project_variable = ""
+    """Names the session's project, wherever the model has gone with `cd`."""
+
+    @property
+    def before_tool(self) -> str:
+        return next(iter(self.events))
+
+    @property
+    def matchers(self) -> dict[str, str]:
+        """By event, a pattern for the tools or commands that the hook is to be run for."""
+        return {self.before_tool: "|".join([*self.edit_tools, *self.shell_tools])}
+
+    def denial(self, reason: str, to_person: str) -> Json:
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {
+            "decision": "block",
+            "reason": reason,
+            "hookSpecificOutput": {"hookEventName": self.before_tool, **decision},
+            "systemMessage": self.verbatim(to_person),
+        }
+
+    def context(self, event: str, text: str) -> Json:
+        """A reply that only the model reads."""
+        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+    def verbatim(self, text: str) -> str:
+        """What to send, so that the person sees exactly `text`."""
+        return text
+
+    # The plugin's folder
+
+    manifest = "plugin.json"
+    servers = "mcp.json"
+    hooks = ""
+    root_variable = "PLUGIN_ROOT"
+    """Stands for the plugin's folder in those three files."""
+
+    @property
+    def root(self) -> str:
+        return f"${{{self.root_variable}}}"
+
+    def add_files(self, plugin: "Plugin") -> None:
+        """Adds the files that this client reads besides the standard's."""
+
+    def hook_entry(self, plugin: "Plugin") -> Json:
+        return {"type": "command", "command": plugin.hook_command(self)}
+
+    # Installing
+
+    home_variable = ""
+    skill_homes: tuple[str, ...] = (".agents", ".claude", ".cursor", ".github", ".kiro")
+    """The folders, at home and in a project, whose skills it loads."""
+    prefixes_skills = False
+    """If so, a skill of the user's may have the same name as one of Arc's."""
+    plugins_menu = "/plugins"
+    needs_plain_settings = False
+    """If so, its plugin commands harm a settings.json that is not plain JSON."""
+    hooks_off: bytes | None = None
+    """A pattern for the setting that turns Arc's hooks off. Not parsed, as settings may hold comments."""
+    how_to_trust = ""
+
+    @property
+    def first_step(self) -> str:
+        return f"Start a new {self.name} session, and type {self.skill_prefix}plan."
+
+    def home(self) -> str:
+        return os.environ.get(self.home_variable) or os.path.expanduser(f"~/.{self.name}")
+
+    def find(self, program: "Program") -> Installed | None:
+        """The folder that it loads Arc from."""
+        raise NotImplementedError
+
+    def adding(self, program: "Program", folder: str) -> list[Command]:
+        """The commands that make it load `folder`. An earlier install there keeps its settings."""
+        raise NotImplementedError
+
+    def removing(self, program: "Program") -> list[Command]:
+        """The commands that undo as much of an install, by either route, as is there."""
+        raise NotImplementedError
+
+    def run(self, program: "Program", command: Command) -> None:
+        program.run(command)
+
+    def trusts_hooks(self, program: "Program") -> bool:
+        """Asked only of a client that has `how_to_trust`."""
+        return True

@@ -1,0 +1,73 @@
+"""Claude Code."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from arc.clients.base import TYPED_COMMANDS, Events, Installed
+from arc.clients.marketplace import PLUGIN, MarketplaceClient
+
+if TYPE_CHECKING:
+    from arc.clients.plugin import Plugin
+    from arc.clients.program import Program
+
+_COMMAND = """---
+description: "[Arc] {}"
+disable-model-invocation: true
+---
+Arc's hook reports what came of this. With no report nothing was decided: suggest `arc doctor`.
+"""
+
+
+class Claude(MarketplaceClient):
+    name = "claude"
+    marks = ("CLAUDECODE",)
+    hook_marks = (*marks, "AI_AGENT")
+    dialog = "three lines"
+
+    events: ClassVar[Events] = {
+        "PreToolUse": ("judge",),
+        "SessionStart": ("note",),
+        "UserPromptExpansion": ("typed",),
+        "Stop": ("gate",),
+    }
+    edit_tools = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+    shell_tools = ("Bash", "PowerShell", "Monitor")
+    project_variable = "CLAUDE_PROJECT_DIR"
+
+    manifest = servers = ".claude-plugin/plugin.json"
+    hooks = ".claude-plugin/hooks.json"
+    root_variable = "CLAUDE_PLUGIN_ROOT"
+
+    home_variable = "CLAUDE_CONFIG_DIR"
+    skill_homes = (".claude",)
+    prefixes_skills = True
+    plugins_menu = "/plugin"
+    needs_plain_settings = True  # or it would half install
+    hooks_off = rb'"disableAllHooks"\s*:\s*true'
+    upgrade_verbs = ("install", "update")
+
+    def attends(self, environment: Mapping[str, str]) -> bool:
+        # Its hooks and its model's shell have the same marks, but only a hook is given the plugin's folder.
+        return environment.get("CLAUDE_CODE_SESSION_ATTENDED") == "1" and self.root_variable in environment
+
+    @property
+    def matchers(self) -> dict[str, str]:
+        return super().matchers | {"UserPromptExpansion": "|".join(f"arc:{verb}" for verb in TYPED_COMMANDS)}
+
+    def add_files(self, plugin: "Plugin") -> None:
+        super().add_files(plugin)
+        plugin.files[self.manifest] = {
+            **plugin.identity,
+            **plugin.credits,
+            "commands": "./.claude-plugin/commands",
+            "hooks": f"./{self.hooks}",
+            "mcpServers": {"arc": plugin.server(self)},
+        }
+        for verb, description in TYPED_COMMANDS.items():
+            plugin.texts[f".claude-plugin/commands/{verb}.md"] = _COMMAND.format(description)
+
+    def find(self, program: "Program") -> Installed | None:
+        for row in program.ask(["plugin", "list", "--json"]):
+            if row["id"] == PLUGIN:
+                return Installed(row.get("readFromFolder") or row["installPath"], row["enabled"])
+        return None

@@ -1,0 +1,62 @@
+"""Codex."""
+
+import os
+from typing import TYPE_CHECKING, ClassVar
+
+from arc import __version__
+from arc.clients.base import Events, Installed, Json
+from arc.clients.marketplace import MARKETPLACE, PLUGIN, MarketplaceClient
+
+if TYPE_CHECKING:
+    from arc.clients.plugin import Plugin
+    from arc.clients.program import Program
+
+
+class Codex(MarketplaceClient):
+    name = "codex"
+    marks = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
+    skill_prefix = "$arc:"
+    dialog = "what fits"
+
+    events: ClassVar[Events] = {"PreToolUse": ("judge",), "SessionStart": ("note",)}
+    edit_tools = ("apply_patch",)
+    shell_tools = ("Bash",)
+
+    hooks = "com.openai/hooks.json"
+
+    home_variable = "CODEX_HOME"
+    skill_homes = (".agents", ".codex")
+    prefixes_skills = True
+    how_to_trust = "Start Codex, type /hooks, and trust Arc's hooks. It asks again after each upgrade."
+    first_step = (
+        "Start Codex, trust Arc's hooks when it asks (until then no edit is denied), and type $arc:plan."
+    )
+    install_verb = "add"
+    uninstall_verb = "remove"
+    upgrade_verbs = ("add",)
+
+    def add_files(self, plugin: "Plugin") -> None:
+        super().add_files(plugin)
+        plugin.files[self.manifest]["extensions"] = {"com.openai": {"hooks": f"./{self.hooks}"}}
+
+    def find(self, program: "Program") -> Installed | None:
+        for row in program.ask(["plugin", "list", "--json"])["installed"]:
+            if row["pluginId"] == PLUGIN:
+                copy = os.path.join(self.home(), "plugins/cache", MARKETPLACE, "arc", row["version"])
+                return Installed(copy, row["enabled"])
+        return None
+
+    def marketplaces(self, program: "Program") -> list[Json]:
+        return list(program.ask(["plugin", "marketplace", "list", "--json"])["marketplaces"])
+
+    def trusts_hooks(self, program: "Program") -> bool:
+        """Only its app server can tell."""
+        introduction = {"clientInfo": {"name": "arc", "version": __version__}}
+        messages: list[Json] = [
+            {"id": 1, "method": "initialize", "params": introduction},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [os.getcwd()]}},
+        ]
+        listed = program.call(["app-server"], messages)["data"][0]["hooks"]
+        ours = [hook for hook in listed if hook["pluginId"] == PLUGIN]
+        return bool(ours) and all(h["enabled"] and h["trustStatus"] in ("trusted", "managed") for h in ours)

@@ -1,0 +1,48 @@
+"""Copilot CLI."""
+
+import os
+from typing import TYPE_CHECKING, ClassVar
+
+from arc.clients.base import Events, Installed, Json
+from arc.clients.marketplace import MARKETPLACE, MarketplaceClient
+
+if TYPE_CHECKING:
+    from arc.clients.plugin import Plugin
+    from arc.clients.program import Program
+
+
+class Copilot(MarketplaceClient):
+    name = "copilot"
+    marks = ("COPILOT_CLI",)
+    dialog = "whole"
+
+    # It has no event after compaction, so it gets the note with each prompt.
+    events: ClassVar[Events] = {"PreToolUse": ("judge",), "UserPromptSubmit": ("note",)}
+    edit_tools = ("Write", "Edit")
+    shell_tools = ("Bash",)
+    project_variable = "CLAUDE_PROJECT_DIR"
+
+    hooks = "com.github.copilot/hooks/hooks.json"
+
+    home_variable = "COPILOT_HOME"
+    skill_homes = (".agents", ".claude", ".github")
+    needs_plain_settings = True  # or it would replace them, and drop their comments
+
+    def denial(self, reason: str, to_person: str) -> Json:
+        # It shows the person nothing but the reason.
+        return super().denial(f"{reason} (For the person: {to_person})", to_person)
+
+    def context(self, event: str, text: str) -> Json:
+        return {"additionalContext": text}
+
+    def add_files(self, plugin: "Plugin") -> None:
+        super().add_files(plugin)
+        for name, text in plugin.agents.items():
+            plugin.texts[f"com.github.copilot/agents/{name}.agent.md"] = text
+
+    def find(self, program: "Program") -> Installed | None:
+        copy = os.path.join(self.home(), "installed-plugins", MARKETPLACE, "arc")
+        for row in program.ask(["plugin", "list", "--json"]):
+            if (row["name"], row["marketplace"]) == ("arc", MARKETPLACE):
+                return Installed(row["installedFrom"] if row["source"] == "live" else copy, row["enabled"])
+        return None

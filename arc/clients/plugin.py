@@ -1,0 +1,81 @@
+"""The generated files of a plugin's folder: those of the Agent Plugins standard, and what clients add."""
+
+import json
+import os
+import shlex
+import subprocess
+
+from arc import __version__
+from arc.clients import OTHER
+from arc.clients.base import LAUNCHER, Client, Command, Json
+
+_SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
+
+
+class Plugin:
+    """`python` is the interpreter that Arc is installed in.
+
+    Where it is None the files are for a clone, which reaches Arc through uv and the client's placeholder.
+    """
+
+    def __init__(self, python: str | None, agents: dict[str, str]) -> None:
+        self.python = python
+        self.agents = agents
+        self.identity: Json = {
+            "name": "arc",
+            "version": __version__,
+            "description": "Takes a coding agent through plan, impl, verify and docs. You approve at each gate.",
+        }
+        self.credits: Json = {
+            "author": {"name": "Arc contributors"},
+            "license": "MIT",
+            "keywords": ["workflow", "plan", "approval"],
+        }
+        self.texts: dict[str, str] = {}
+        server = self._add_launcher() if python else self.server(OTHER)
+        self.files: dict[str, Json] = {
+            OTHER.manifest: {"$schema": f"{_SCHEMAS}/plugin.schema.json", **self.identity, **self.credits},
+            OTHER.servers: {
+                "$schema": f"{_SCHEMAS}/mcp.schema.json",
+                "mcpServers": {"arc": {"type": "stdio", **server}},
+            },
+        }
+
+    def contents(self) -> dict[str, str]:
+        documents = {
+            name: json.dumps(file, indent=2, ensure_ascii=False) for name, file in self.files.items()
+        }
+        return self.texts | {name: f"{text}\n" for name, text in documents.items()}
+
+    def command(self, client: Client) -> Command:
+        """What runs Arc."""
+        if self.python:
+            # -P keeps the current folder off sys.path, or a project's own json.py would run inside the hook.
+            return [self.python, "-P", "-m", "arc"]
+        # --no-config keeps a project's .python-version or uv.toml from choosing the interpreter.
+        return ["uv", "run", "--quiet", "--no-config", "--script", f"{client.root}/{LAUNCHER}"]
+
+    def server(self, client: Client) -> Json:
+        command, *args = self.command(client)
+        return {"command": command, "args": [*args, "mcp"]}
+
+    def hook_command(self, client: Client) -> str:
+        *words, last = self.command(client)
+        # Double quotes, because some clients leave the placeholder for the shell to expand.
+        command = shlex.join([*words, last]) if self.python else " ".join([*words, f'"{last}"'])
+        return f"{command} hook {client.name}"
+
+    def add_hooks(self, client: Client) -> None:
+        groups = {}
+        for event in client.events:
+            matcher = {"matcher": f"^({client.matchers[event]})$"} if event in client.matchers else {}
+            groups[event] = [{**matcher, "hooks": [client.hook_entry(self)]}]
+        self.files[client.hooks] = {"hooks": groups}
+
+    def _add_launcher(self) -> Json:
+        """The standard forbids an absolute `command`, and Codex drops such a server without a word."""
+        self.texts[LAUNCHER] = f'#!/bin/sh\nexec {shlex.join(self.command(OTHER))} "$@"\n'
+        if os.name != "nt":
+            return {"command": f"./{LAUNCHER}", "args": ["mcp"]}
+        self.texts[f"{LAUNCHER}.cmd"] = f"@{subprocess.list2cmdline(self.command(OTHER))} %*\n"
+        return {"command": f"./{LAUNCHER}.cmd", "args": ["mcp"]}
