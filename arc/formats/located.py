@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
+from arc.formats.comments import uncut
 from arc.formats.paths import clean_pattern
 from arc.model import limits
 from arc.model.errors import ArcError
@@ -15,6 +16,11 @@ from arc.model.text import suggestion
 Place = tuple[str | int, ...]
 _ODD_SPACE = re.compile(r"(^[ -]*|^[ -]*\w+:)[\xa0\u3000]")
 _QUOTE = "Put the whole value in quotes"
+_REST_OF_LINE = re.compile(r".*")
+# The keys whose values are free text, in which a `#` need not start a comment.
+_PROSE = ("text", "why", "open_findings", "description", "guidance")
+_COMMANDS = ("check", "checks", "formatters")
+_CODE = ("old", "new")
 
 
 class Problem(NamedTuple):
@@ -51,6 +57,11 @@ def refusal(code: str, path: str, problems: Iterable[Problem], hint: str) -> Arc
     )
 
 
+def _keys(model: type[Written]) -> dict[str, Any]:
+    """Each key, as it is written, with its type."""
+    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+
+
 class _UnreadableError(Exception):
     pass
 
@@ -62,6 +73,7 @@ class Document:
         self.problems: list[Problem] = []
         self._first_line = first_line
         self._lines: dict[Place, int] = {(): first_line}
+        self.text = text
         self._data: Any = None
         try:
             self._data = self._parse(text)
@@ -72,6 +84,13 @@ class Document:
             self.problems.append(Problem(line, "A control character. Remove it, or save the file as UTF-8."))
         except _UnreadableError as error:
             self.problems.append(Problem(*error.args))
+        except (ValueError, OverflowError):  # PyYAML's own, for an escape that is no character
+            self.problems.append(Problem(first_line, "A \\U in double quotes. Use single quotes."))
+
+    @property
+    def data(self) -> Any:
+        """What was written, or None if it is not YAML that Arc reads."""
+        return self._data
 
     def report(self, place: Place, text: str) -> None:
         while place not in self._lines:
@@ -121,7 +140,7 @@ class Document:
         if len(place) > limits.YAML_DEPTH:
             raise _UnreadableError(line, f"Nested more than {limits.YAML_DEPTH} deep. Check the brackets.")
         if isinstance(event, yaml.ScalarEvent):
-            return None if not event.style and event.value in ("", "~", "null") else event.value
+            return event.value if event.style else self._unquoted(event, place)
         if isinstance(event, yaml.SequenceStartEvent):
             items: list[Any] = []
             while not isinstance(item := next(events), yaml.SequenceEndEvent):
@@ -133,13 +152,27 @@ class Document:
             key = self._build(key_event, events, (*place, ""))
             if not isinstance(key, str):
                 raise _UnreadableError(self._line(key_event), f"A key must be a word. {_QUOTE}.")
-            key = key.strip().lower()
+            if place[:1] != ("open_findings",):  # there a key is the start of a sentence
+                key = key.strip().lower()
             if key in mapping:
                 raise _UnreadableError(self._line(key_event), f"`{key}` is given twice. Keep one.")
             mapping[key] = self._build(next(events), events, (*place, key))
             if mapping[key] not in (None, "", []):
                 self._lines[(*place, key)] = self._line(key_event)
         return {key: value for key, value in mapping.items() if value is not None}
+
+    def _unquoted(self, event: Any, place: Place) -> str | None:
+        key = next((part for part in reversed(place) if isinstance(part, str)), "")
+        if place[:1] == ("open_findings",) and key:
+            key = "open_findings"
+        value: str = event.value
+        is_null = value in ("", "~", "null")
+        if key in _PROSE or key in _CODE or (key in _COMMANDS and not is_null):
+            rest = _REST_OF_LINE.match(self.text, event.end_mark.index)
+            value = uncut(value, rest[0] if rest else "", key in _PROSE)
+        if key not in _CODE and value in ("", "~", "null"):
+            return None
+        return value
 
     def _line(self, event: Any) -> int:
         return int(self._first_line + event.start_mark.line)
@@ -156,6 +189,10 @@ class Document:
             fix = "A tab. Use spaces."
         elif spaced:
             index, fix = spaced[-1], "A no-break or full-width space. Use plain spaces."
+        elif re.match(
+            r"[ -]*(files|docs): *\[|[ -]*`", "".join(lines[index : index + 1]), re.IGNORECASE
+        ) and ("alias" not in (error.context or "")):
+            fix = 'Not valid YAML. Put each path in quotes, and close the list: ["src/a.py", "app/[id]/*.{ts,tsx}"]'
         elif "mapping values" in (error.problem or ""):
             fix = f'An unquoted colon, or a wrong indent. {_QUOTE}: text: "a: b"'
         elif "alias" in (error.context or ""):
@@ -169,14 +206,16 @@ class Document:
         if detail["type"] == "extra_forbidden":
             for part in detail["loc"][:-1]:
                 if isinstance(part, str):
-                    model = model.model_fields[part].annotation.__args__[0]  # type: ignore[union-attr]
-            return f"Unknown key `{key}`. {suggestion(key, list(model.model_fields))}"
+                    model = get_args(_keys(model)[part])[0]
+            return f"Unknown key `{key}`. {suggestion(key, list(_keys(model)))}"
         if detail["type"] == "value_error":
             return str(detail["ctx"]["error"])
         if detail["type"] == "missing":
             return f"`{key}` is missing."
         if detail["type"] == "string_type":
             return f"`{key}` must be text. {_QUOTE}."
+        if detail["type"] == "model_type" and detail["loc"][-1] == key:
+            return f"`{key}` must be one set of `key: value` lines."
         if detail["type"] == "model_type":
             return f"Each entry of `{key}` must be lines of the form `key: value`."
         if detail["type"] == "too_long":

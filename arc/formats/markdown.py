@@ -11,12 +11,25 @@ from arc.model.text import folded
 
 KOREAN_HEADINGS = {
     "Context": "배경",
+    "Decide": "결정할 것",
     "Requirements": "요구사항",
     "Approaches": "접근 방법",
     "Risks": "위험",
     "Changes": "변경 사항",
     "Findings": "검토 결과",
     "Principles": "원칙",
+}
+_OTHER_NAMES = {
+    "Decide": (
+        "Decision",
+        "Decisions",
+        "To decide",
+        "What to decide",
+        "Key decisions",
+        "결정",
+        "결정 사항",
+        "결정할 사항",
+    ),
 }
 _FRONTMATTER = re.compile(r"\A(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _MARKER = re.compile(r"(?<![\w`.])FILL\(")
@@ -26,6 +39,7 @@ class Section(NamedTuple):
     heading: str
     line: int
     text: str
+    level: int
 
 
 class Artifact:
@@ -33,19 +47,40 @@ class Artifact:
         self.text = text = text.replace("\r", "\n")
         match = _FRONTMATTER.match(text)
         self.frontmatter = Document(match[2], match[1].count("\n") + 2) if match else None
-        self.frontmatter_is_filled = bool(match and not _MARKER.search(match[2]))
+        self.frontmatter_is_filled = bool(match and not is_prompt(match[2]))
         # Blank lines stand in for the frontmatter, so that line numbers stay those of the file.
         self.body = "\n" * match[0].count("\n") + text[match.end() :] if match else text
         self.sections = _sections(self.body)
 
-    def section(self, name: str) -> Section | None:
-        """The section with this heading, in either language. The heading may go on: "Risks and costs"."""
+    def section(self, name: str, beside: Sequence[str] = ()) -> Section | None:
+        """The section with this heading, in either language. The heading may go on: "Risks and costs".
+
+        A section that begins with a heading of its own, as a pasted plan does, runs to the next section
+        that Arc knows or that `beside` names.
+        """
+        found = self.headed(name)
+        if not found:
+            return None
+        section = found[-1]  # the title comes first, and may begin with the same word
+        if not is_blank(section.text):
+            return section
+        firsts = [other for known in (*KOREAN_HEADINGS, *beside) for other in self.headed(known)[:1]]
+        ends = [
+            other.line - 1 for other in firsts if other.line > section.line and other.level == section.level
+        ]
+        following = [other.line - 1 for other in self.sections if other.line > section.line]
+        lines = self.body.split("\n")[: min(ends, default=None)]
+        text = "\n".join(lines[min(following, default=len(lines)) :]).strip()
+        return section._replace(text=text) if has_text(text) else section
+
+    def headed(self, name: str) -> list[Section]:
+        """Every section with this very heading, or else those whose heading begins with it."""
         names = next((pair for pair in KOREAN_HEADINGS.items() if _key(name) in map(_key, pair)), (name,))
         keys = tuple(map(_key, names))
-        exact = [section for section in self.sections if _key(section.heading) in keys]
-        longer = [section for section in self.sections if _key(section.heading).startswith(keys)]
-        # The title comes first, and may begin with the same word.
-        return next(iter(exact[::-1] or longer[::-1]), None)
+        other_keys = [_key(other) for other in _OTHER_NAMES.get(names[0], ())]
+        headings = [(_key(section.heading), section) for section in self.sections]
+        exact = [section for key, section in headings if key in keys]
+        return exact or [section for key, section in headings if key.startswith(keys) or key in other_keys]
 
     def unfilled(self, sections: Sequence[str], template: "Artifact") -> list[Problem]:
         lines = self.text.split("\n")
@@ -54,19 +89,34 @@ class Artifact:
             for number, line in enumerate(lines, 1)
             if _MARKER.search(line)
         ]
+        beside = [*sections, *(section.heading for section in template.sections if section.level > 1)]
         for name in sections:
-            section, blank = self.section(name), template.section(name)
+            section, blank = self.section(name, beside), template.section(name)
             if section is None:
                 problems.append(
                     Problem(len(self.text.rstrip().split("\n")), f"The section `## {name}` is missing.")
                 )
-            elif not re.sub(r"<!--.*?(-->|\Z)", "", section.text, flags=re.DOTALL).strip():
+            elif is_blank(section.text):
                 problems.append(Problem(section.line, f"The section `{section.heading}` is empty."))
             elif blank and folded(section.text) == folded(blank.text) and not _MARKER.search(section.text):
                 problems.append(
                     Problem(section.line, f"The section `{section.heading}` is still the template's.")
                 )
         return problems
+
+
+def is_prompt(text: str) -> bool:
+    """Does it still hold a template's FILL(…)?"""
+    return bool(_MARKER.search(text))
+
+
+def is_blank(text: str) -> bool:
+    return not re.sub(r"<!--.*?(-->|\Z)", "", text, flags=re.DOTALL).strip()
+
+
+def has_text(text: str) -> bool:
+    """Is there more than headings and comments?"""
+    return not is_blank(re.sub(r"(?m)^#+( .*)?$", "", text))
 
 
 def _key(heading: str) -> str:
@@ -84,5 +134,6 @@ def _sections(body: str) -> list[Section]:
     sections = []
     for i, (level, (start, text_start), heading) in enumerate(headings):
         ends = (headings[j][1][0] for j in range(i + 1, len(headings)) if headings[j][0] <= level)
-        sections.append(Section(heading, start + 1, "\n".join(lines[text_start : next(ends, None)]).strip()))
+        text = "\n".join(lines[text_start : next(ends, None)]).strip()
+        sections.append(Section(heading, start + 1, text, int(level[1])))
     return sections

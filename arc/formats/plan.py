@@ -3,17 +3,36 @@
 import re
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import cast
+from typing import Annotated, cast
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from arc.formats.located import Document, Patterns, Place, Problem, Texts, Written
+from arc.formats.located import Document, OneOrMore, Place, Problem, Texts, Written
 from arc.formats.markdown import Artifact
+from arc.formats.paths import read_paths, rejoined
 from arc.model import limits
 from arc.model.plan import Plan
 from arc.model.records import Phase, Rules
 from arc.model.scope import matcher, step_patterns
+from arc.model.settings import CONFIG_PATH
 from arc.model.text import folded, some
+
+
+def _readable(entry: object) -> object:
+    """Checked entry by entry, so that a problem has the entry's own line."""
+    if isinstance(entry, dict):
+        raise ValueError("Write each path alone, as in `- src/a.py`. Say what happens to it in `text`.")
+    if isinstance(entry, str):
+        read_paths(entry)
+    return entry
+
+
+Files = Annotated[
+    list[Annotated[str, BeforeValidator(_readable)]],
+    BeforeValidator(lambda value: rejoined(value) if isinstance(value, list) else value),
+    OneOrMore,
+    AfterValidator(lambda entries: [pattern for entry in entries for pattern in read_paths(entry)]),
+]
 
 
 class CriterionEntry(Written):
@@ -22,12 +41,14 @@ class CriterionEntry(Written):
     """What must be true when the work is done."""
     check: str | None = None
     """A shell command, run from the project's root, that exits 0 when it is."""
+    keeps: bool = False
+    """Whether it is true already and must stay so. It then needs no break, and is no promise."""
 
 
 class StepEntry(Written):
     id: str = ""
     text: str = ""
-    files: Patterns = Field(default=[])
+    files: Files = Field(default=[])
     """What the step may change, from the project's root. Only * and ** are special."""
     covers: Texts = Field(default=[])
     """The criteria that it serves."""
@@ -35,13 +56,23 @@ class StepEntry(Written):
     """The steps that must be done first."""
 
 
+class RetirementEntry(Written):
+    promise: str = ""
+    """An earlier task's criterion, such as a1b2c3d4.C1."""
+    why: str = ""
+
+
 class PlanFile(Written):
     """The frontmatter of an Arc plan."""
 
     criteria: list[CriterionEntry] = Field(default=[], max_length=limits.CRITERIA)
     steps: list[StepEntry] = Field(default=[], max_length=limits.STEPS)
-    docs: Patterns = Field(default=["*.md", "docs/**"])
+    docs: Files = Field(default=["*.md", "docs/**"])
     """What the docs phase may change."""
+    retires: Annotated[
+        list[RetirementEntry], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
+    ] = Field(default=[])
+    """The promises that this plan ends."""
 
 
 def read_plan(artifact: Artifact, phase: Phase, rules: Rules) -> tuple[Plan | None, list[Problem]]:
@@ -54,13 +85,39 @@ def read_plan(artifact: Artifact, phase: Phase, rules: Rules) -> tuple[Plan | No
     parsed = document.read(PlanFile)
     if parsed is None:
         return None, [*document.problems, *unanswered]
-    plan = cast(Plan, parsed.model_dump())
+    plan = _as_plan(parsed)
     _check_entries(document, "criteria", parsed.criteria)
     _check_entries(document, "steps", parsed.steps)
+    _check_retirements(document, parsed.retires)
     _link(document, plan)
     usable = not document.problems and artifact.frontmatter_is_filled
     _check_purpose(document, plan, phase, rules)
     return plan if usable else None, [*document.problems, *unanswered]
+
+
+def _as_plan(parsed: PlanFile) -> Plan:
+    """An optional key is left out unless it is set."""
+    plan = parsed.model_dump()
+    for criterion in plan["criteria"]:
+        if not criterion["keeps"]:
+            del criterion["keeps"]
+    if not plan["retires"]:
+        del plan["retires"]
+    return cast(Plan, plan)
+
+
+def _check_retirements(document: Document, entries: Sequence[RetirementEntry]) -> None:
+    seen = set()
+    for i, entry in enumerate(entries):
+        if not re.fullmatch(r"[\w-]+\.\w[\w.-]*", entry.promise):
+            document.report(
+                ("retires", i, "promise"), "Name the `promise` as `arc promises` does, such as a1b2c3d4.C1."
+            )
+        elif folded(entry.promise) in seen:
+            document.report(("retires", i), f"{entry.promise} is retired twice. Keep one.")
+        elif not entry.why:
+            document.report(("retires", i), f"Say `why` {entry.promise} no longer holds.")
+        seen.add(folded(entry.promise))
 
 
 def _check_entries(document: Document, kind: str, entries: Sequence[CriterionEntry | StepEntry]) -> None:
@@ -113,12 +170,18 @@ def _check_purpose(document: Document, plan: Plan, phase: Phase, rules: Rules) -
     if "criteria" in phase["requires"] and document.lacks(("criteria",)):
         document.report((), "The plan has no `criteria`.")
     if "test_first" in phase["requires"]:
-        if not any(criterion["check"] for criterion in plan["criteria"]):
+        if not any(c["check"] and not c.get("keeps") for c in plan["criteria"]):
             document.report(
-                ("criteria",), "A criterion needs a `check` that will fail until the fault is fixed."
+                ("criteria",),
+                "A criterion needs a `check` that will fail until the fault is fixed, and no `keeps`.",
             )
         if not any(map(matcher(rules["test_files"]), step_patterns(plan))):
-            document.report(("steps",), f"No step names a test file ({some(rules['test_files'])}).")
+            document.report(
+                ("steps",),
+                f"No step names a test file ({some(rules['test_files'])}). Add the test's own path to `files`. "
+                f"If tests are named otherwise here, a person can set `test_files` in {CONFIG_PATH}. "
+                "If the test is in the same file as the code, drop this task and use the workflow `do` or `feature`.",
+            )
 
 
 def _unanswered(artifact: Artifact, principles: Sequence[str]) -> list[Problem]:

@@ -1,0 +1,108 @@
+import pytest
+from formats.written import RULES, said
+
+from arc.formats.markdown import Artifact
+from arc.formats.report import read_breaks, read_review
+from arc.storage import templates
+from arc.storage.files import Files
+
+CRITERIA = [
+    {"id": "C1", "text": "One", "check": "true"},
+    {"id": "C2", "text": "Two", "check": "true"},
+    {"id": "C3", "text": "Kept", "check": "true", "keeps": True},
+    {"id": "C4", "text": "Judged", "check": None},
+]
+BLANK_BREAK = '{file: "", old: "", new: ""}'
+
+
+def review_of(more):
+    text = f"---\nverdicts:\n  - id: C1  # One\n    met: true\n    why: See #48\n{more}\n---\n"
+    return read_review(Artifact(text), {"criteria": CRITERIA[:1]}, RULES)
+
+
+@pytest.mark.parametrize("more", ["", "    break:", "    break: none", f"    break: {BLANK_BREAK}"])
+def test_a_review_needs_no_break(more):
+    verdict = {"id": "C1", "met": True, "why": "See #48"}
+    assert review_of(more) == ({"verdicts": [verdict], "open_findings": []}, [])
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ('"  x < 1 "', "  x < 1 "),
+        ("|\n        if a:\n          b", "if a:\n  b\n"),
+        ('""', ""),
+        ("", ""),
+        ("null", "null"),
+        ("0.10", "0.10"),
+        ("color = #fff", "color = #fff"),
+        ("#include <a.h>", "#include <a.h>"),
+        ('split(" # ")  # the slip', 'split(" # ")'),
+    ],
+)
+def test_a_break_is_verbatim(written, text):
+    review, problems = review_of(
+        f"    break:\n      file: ./src/a.py:12\n      old: ' a '\n      new: {written}"
+    )
+    assert not problems
+    assert review["verdicts"][0]["break"] == {"file": "src/a.py", "old": " a ", "new": text}
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("{file: tests/a.py, old: a, new: b}", "`tests/a.py` is a test"),
+        ("{file: ../a.py, old: a, new: b}", "outside the project"),
+        ("{file: .git/config, old: a, new: b}", "belongs to Arc or git"),
+        ("{file: src/*.py, old: a, new: b}", "A break changes one file"),
+        ("{file: a.py, old: a}", "A break needs"),
+        ("{file: a.py, old: '', new: b}", "A break needs"),
+        ("{file: a.py, old: a, new: a}", "`old` and `new` are the same"),
+        ("{fil: a.py, old: a, new: b}", "Unknown key `fil`. Did you mean `file`?"),
+        ("{file: a.py, old: [a], new: b}", "`old` must be text"),
+        ("flip the sign", "`break` must be one set"),
+        ("[{file: a.py, old: a, new: b}]", "`break` must be one set"),
+    ],
+)
+def test_a_wrong_break_is_refused_and_its_verdict_kept(written, expected):
+    review, problems = review_of(f"    break: {written}")
+    assert expected in said(problems) and {problem.line for problem in problems} == {6}
+    assert review["verdicts"] == [{"id": "C1", "met": True, "why": "See #48"}]
+
+
+@pytest.mark.parametrize(
+    ("written", "findings"),
+    [
+        *[
+            (nothing, [])
+            for nothing in ("", "[]", "{}", "none", "[None.]", "N/A", "No open findings", "없음")
+        ],
+        ("None (all were fixed)", []),
+        ("\n  - security: none\n  -", []),
+        ("None of the callers retry", ["None of the callers retry"]),
+        (
+            "\n  - Bug #48 remains  # later\n  - src/Cart.py: It leaks",
+            ["Bug #48 remains", "src/Cart.py: It leaks"],
+        ),
+        ("\n  security: none\n  speed: [slow, big]", ["speed: slow", "speed: big"]),
+        ("\n  - {file: a.py, text: It leaks}", ["file: a.py; text: It leaks"]),
+        ("{file: a.py, text: It leaks}", ["file: a.py; text: It leaks"]),
+        ("|\n  - one\n  - two", ["one", "two"]),
+    ],
+)
+def test_open_findings_as_models_write_them(written, findings):
+    review, problems = review_of(f"open_findings: {written}")
+    assert not problems and review["open_findings"] == findings
+
+
+@pytest.mark.parametrize("language", ["en", "ko"])
+def test_a_half_filled_template_gives_what_is_written(tmp_path, language):
+    phase = {"requires": ["verdicts"], "sections": ["Findings"]}
+    values = {"title": "T", "phase": phase, "criteria": CRITERIA, "lenses": ["criteria"]}
+    text = templates.render(Files(str(tmp_path)), "report.md.j2", language, values)
+    assert text.count(BLANK_BREAK) == 2 and "open_findings: []" in text
+    text = text.replace("FILL(true or false)", "true", 1).replace(BLANK_BREAK, "{file: a.py, old: a, new: b}")
+    review, problems = read_review(Artifact(text), {"criteria": CRITERIA}, RULES)
+    assert [(verdict["id"], verdict["break"]["new"]) for verdict in review["verdicts"]] == [("C1", "b")]
+    assert len(problems) == 3
+    assert list(read_breaks(Artifact(text), {"criteria": CRITERIA}, RULES)) == ["C1", "C2"]
