@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from arc.changes import gitlinks
 from arc.changes.git import Git
 from arc.model.errors import ArcError
 from arc.storage.store import Store
@@ -17,10 +18,7 @@ class Snapshot(Store):
 
     @cached_property
     def contents(self) -> dict[str, str]:
-        entries = (
-            entry.partition("\t") for entry in self.git.text("ls-tree", "-rz", self.commit).split("\0")
-        )
-        return {path: f"{entry[:6]} {entry.split()[2]}" for entry, _, path in entries if path}
+        return gitlinks.files_at(self.git, self.commit)
 
     def names(self, folder: str) -> list[str]:
         inside = (path.removeprefix(f"{folder}/") for path in self.contents if path.startswith(f"{folder}/"))

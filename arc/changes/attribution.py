@@ -24,6 +24,8 @@ class Changes(NamedTuple):
     already_dirty: list[str]
     lost: list[str]
     """Dirty before the task, and as committed now. That is no change to the repository, but may be one to a person."""
+    unseen: list[str]
+    """Files that git cannot show, though the plan names them or the task hid them."""
 
 
 def mode_after(change: Change, base: str | None) -> str:
@@ -72,7 +74,7 @@ def sort_out(
     lost = [
         path for path, change in baseline.items() if path not in seen and present(path) == change["before"]
     ]
-    result = Changes({}, [], [], [], lost)
+    result = Changes({}, [], [], [], lost, [])
 
     for path, change in sorted(seen.items()):
         if same(path, accepted.get(path), change):

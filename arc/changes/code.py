@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from arc.changes import attribution, commits, reflog
+from arc.changes import attribution, commits, diffs, reflog, snapshots
 from arc.changes.attribution import Changes, Others
 from arc.changes.tree import Tree
 from arc.model import digest
 from arc.model.errors import ArcError
+from arc.model.plan import Plan
 from arc.model.records import Change
 from arc.model.scope import Scope, matcher
 from arc.model.standing import Standing, standing_of
@@ -62,9 +63,17 @@ class TaskCode:
     @cached_property
     def fingerprint(self) -> str:
         """Of all the code: every file but Arc's own and those that only `docs` names."""
-        plan = self._task.plan
+        return self.fingerprint_under(self._task.plan)
+
+    def fingerprint_under(self, plan: Plan | None) -> str:
+        """What the fingerprint would be with another plan's `docs` and steps."""
         is_doc, steps = matcher(plan["docs"] if plan else []), Scope(["steps"], plan)
         return self.tree.fingerprint(lambda path: not is_doc(path) or steps.allows(path))
+
+    @cached_property
+    def whole(self) -> str:
+        """The fingerprint of every file but Arc's own, the docs too."""
+        return self.fingerprint_under(None)
 
     @cached_property
     def tests(self) -> str:
@@ -77,9 +86,11 @@ class TaskCode:
     @cached_property
     def seen(self) -> dict[str, Change]:
         """Every change made here since the task began, whoever's it is."""
+        if not self.tree.git:
+            return {}
         heads = self._task.heads
         start = commits.Start(
-            head=self._start.get("head", heads[0] if heads else self.head),
+            head=self._start.get("head", heads[0]) if heads else self._start.get("head", self.head),
             time=self._began,
             mark=self._start.get("mark"),
             began_here="head" in self._start,
@@ -90,7 +101,7 @@ class TaskCode:
     @cached_property
     def changes(self) -> Changes:
         if not self.tree.git:
-            return Changes({}, [], [], [], [])
+            return Changes({}, [], [], [], [], [])
         return attribution.sort_out(
             self._task,
             self.seen,
@@ -100,6 +111,20 @@ class TaskCode:
             others=lambda: self._others,
             saw_it_all="head" in self._start,
         )
+
+    @cached_property
+    def compared(self) -> dict[str, diffs.LineCounts]:
+        return diffs.compare(self.tree, self.changes.files)
+
+    def keep_snapshot(self) -> None:
+        """Keep the changed files as they are now. Without room on the disk, a later diff only shows less."""
+        if not self.tree.git:
+            return
+        with suppress(ArcError, OSError):
+            contents = [(path, change["after"]) for path, change in self.changes.files.items()]
+            with self.tree.objects(contents) as git:
+                snapshots.keep(git, self._task.id, snapshots.blob_ids(contents))
+            snapshots.prune(self._store.root, taken.read(self._store).ids)
 
     def for_the_record(self, paths: list[str]) -> dict[str, Change]:
         files = {path: self.changes.files[path] for path in paths if path in self.changes.files}

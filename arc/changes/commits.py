@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from arc.changes import reflog
-from arc.changes.git import Git, content
-from arc.changes.tree import SUBMODULE, Tree, counts
+from arc.changes.git import SUBMODULE, Git, content
+from arc.changes.tree import Tree
 from arc.model.records import Change
 
 Files = dict[str, Change]
@@ -30,20 +30,21 @@ class _Commit(NamedTuple):
 
 
 def seen(tree: Tree, start: Start, state_path: str, in_scope: Callable[[str], bool]) -> Files:
-    git = tree.git
-    if not git or not git.head or git.head == start.head:
+    assert tree.git
+    git, dirty = tree.git, tree.listing.dirty
+    if not git.head or git.head == start.head:
         return dict(tree.dirty)
     first = git.commit(start.head) if start.head else None
     since = [f"^{first}"] if first else [f"--since=@{int(start.time)} +0000"] if start.head else []
     changes, arrived = _committed(git, start, since, state_path, in_scope)
-    changes = _then(changes, tree.dirty)
+    changes = _then(changes, dirty)
 
     # HEAD can move under a file that stays as it was: a soft reset, or a pull that leaves a submodule behind.
     for path, moved in diff(git, first, git.head).items() if first and changes else ():
         untouched = path in changes and changes[path]["after"] == moved["before"]
         if untouched and (path not in arrived or (moved["before"] or "").startswith(SUBMODULE)):
             del changes[path]
-    return {path: c for path, c in changes.items() if c["before"] != c["after"] and counts(path)}
+    return tree.file_by_file(changes)
 
 
 def diff(git: Git, old: str, new: str) -> Files:

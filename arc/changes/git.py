@@ -1,14 +1,26 @@
 """Asks git. Nothing here writes to the repository, or runs a program that the repository names."""
 
 import os
+import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from arc.model.errors import ArcError
 from arc.storage.files import git_top
 
-_SETTINGS = ("core.fsmonitor=false", "log.showSignature=false", "safe.bareRepository=explicit")
+SUBMODULE = "160000"
+_SETTINGS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "log.showSignature=false",
+    "safe.bareRepository=explicit",
+    # The rest is for a private index, which must hold what the files hold and leave nothing in .git.
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    "core.fsync=none",
+)
 # Set when Arc runs inside a git hook, and then meant for that one repository only.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _UNFINISHED = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
@@ -18,11 +30,18 @@ def content(mode: str, blob: str) -> str | None:
     return None if mode == "000000" else f"{mode} {blob}"
 
 
+def separated(words: Iterable[str]) -> str:
+    """For a command that reads with `-z`."""
+    return "".join(f"{word}\0" for word in words)
+
+
 class Git:
     """Git as seen from a project's root, which may lie below the top of the work tree."""
 
-    def __init__(self, root: str, top: str) -> None:
+    def __init__(self, root: str, top: str, variables: Mapping[str, str] | None = None) -> None:
         self.root = root
+        self.top = top
+        self._variables = dict(variables or {})
         self.prefix = "" if root == top else os.path.relpath(root, top).replace(os.sep, "/") + "/"
 
     @classmethod
@@ -30,10 +49,30 @@ class Git:
         top = git_top(root)
         return cls(root, top) if top else None
 
+    def using(self, **variables: str) -> "Git":
+        """The same repository, with more environment variables."""
+        return Git(self.root, self.top, self._variables | variables)
+
+    def apart(self) -> "Git":
+        """In the folder of its private index, away from the work tree, whose attributes could hide a diff."""
+        place = os.path.dirname(self._variables["GIT_INDEX_FILE"])
+        return Git(place, place, self._variables | {"GIT_DIR": self.folder, "GIT_WORK_TREE": place})
+
+    @cached_property
+    def folder(self) -> str:
+        """Where git keeps this work tree's index. Reading the pointer spares `arc status` a process."""
+        return _follow(self.top, ".git", "gitdir: ") or f"{self.top}/.git"
+
+    @cached_property
+    def shared_folder(self) -> str:
+        """Where git keeps what all work trees of the repository share."""
+        return _follow(self.folder, "commondir") or self.folder
+
     def run(self, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
         """Standard output. Without `check`, a failure gives none."""
         environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
+        environment |= self._variables
         command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
         try:
             done = subprocess.run(command, cwd=self.root, env=environment, input=stdin, capture_output=True)
@@ -42,7 +81,8 @@ class Git:
                 "git_failed", f"Cannot run git: {error.strerror}.", "Put git on the PATH."
             ) from None
         if done.returncode and check:
-            message = f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}"
+            name = arguments[2] if arguments[0] == "-c" else arguments[0]
+            message = f"git {name} failed: {done.stderr.decode(errors='replace').strip()}"
             raise ArcError("git_failed", message, "Mend what git reports, then try again.")
         return b"" if done.returncode else done.stdout
 
@@ -67,12 +107,17 @@ class Git:
     def file_at(self, commit: str, path: str, limit: int) -> bytes | None:
         return next(iter(self.blobs([f"{commit}:./{path}"], limit).values()), None)
 
+    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        """The size of each blob that exists."""
+        asked = "".join(f"{id}\n" for id in set(ids) if id.isprintable())  # they may come from a cloned state
+        listed = self.text("cat-file", "--batch-check", stdin=asked) if asked else ""
+        return {id: int(size) for id, size in re.findall(r"^(\w+) blob (\d+)$", listed, re.MULTILINE)}
+
     def blobs(self, ids: Iterable[str], limit: int) -> dict[str, bytes]:
         """The content of those that exist and are no larger than `limit`."""
-        asked = "".join(f"{id}\n" for id in set(ids) if id.isprintable())  # they may come from a cloned state
-        listed = self.text("cat-file", "--batch-check", stdin=asked)
-        rows = [row for line in listed.splitlines() if len(row := line.split()) == 3 and row[1] == "blob"]
-        sizes = {id: int(size) for id, _, size in rows if int(size) <= limit}
+        sizes = {id: size for id, size in self.sizes(ids).items() if size <= limit}
+        if not sizes:
+            return {}
         output = self.run("cat-file", "--batch", stdin="".join(f"{id}\n" for id in sizes).encode())
         result, at = {}, 0
         for id, size in sizes.items():
@@ -90,8 +135,8 @@ class Git:
 
     def unfinished(self) -> str | None:
         """The merge or rebase that has stopped halfway, if one has."""
-        folder = self.text("rev-parse", "--absolute-git-dir")
-        return next((kind for name, kind in _UNFINISHED.items() if os.path.exists(f"{folder}/{name}")), None)
+        stopped = [kind for name, kind in _UNFINISHED.items() if os.path.exists(f"{self.folder}/{name}")]
+        return stopped[0] if stopped else None
 
     def worktrees(self) -> list[str]:
         """This project's root in each of the repository's other work trees."""
@@ -100,9 +145,21 @@ class Git:
         return [root for top in tops if (root := os.path.realpath(f"{top}/{self.prefix}")) != self.root]
 
 
+def _follow(folder: str, name: str, label: str = "") -> str | None:
+    """The folder that one of git's pointer files names."""
+    try:
+        with open(f"{folder}/{name}", "rb") as file:
+            target = os.fsdecode(file.read()).removeprefix(label).rstrip("\r\n")
+    except OSError:
+        return None
+    return os.path.realpath(os.path.join(folder, target))
+
+
 def user(root: str) -> str:
     """Who is at this checkout, as git would put it on a commit."""
     git = Git.find(root)
-    name, email = (git.text("config", f"user.{key}", check=False) if git else "" for key in ("name", "email"))
+    listed = git.text("config", "-z", "--get-regexp", r"^user\.(name|email)$", check=False) if git else ""
+    settings = dict(entry.partition("\n")[::2] for entry in listed.split("\0"))
+    name, email = settings.get("user.name", ""), settings.get("user.email")
     known = f"{name} <{email}>".strip() if email else name
     return known or os.environ.get("USER") or os.environ.get("USERNAME") or "unknown"

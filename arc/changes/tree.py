@@ -2,127 +2,150 @@
 
 import hashlib
 import os
-import re
-import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from arc.changes import patch
-from arc.changes.git import Git, content
+from arc.changes import gitlinks, patch, private, snapshots
+from arc.changes.git import SUBMODULE as SUBMODULE
+from arc.changes.git import Git
+from arc.changes.listing import Listing, quoted
+from arc.changes.listing import counts as counts
+from arc.changes.snapshots import Version, blob_id, blob_ids
 from arc.model import limits
+from arc.model.errors import ArcError
 from arc.model.records import Change
-from arc.model.settings import CONFIG_PATH, SIGNERS_PATH
-
-SUBMODULE = "160000"
-_SETTINGS = (CONFIG_PATH, SIGNERS_PATH, ".arc/workflows/", ".arc/templates/")
 
 
-def counts(path: str) -> bool:
-    """Can this be a task's change? Arc's own records and an interpreter's litter cannot; Arc's settings can."""
-    if path.startswith(".arc/") or "/.arc/" in path:
-        return path.startswith(_SETTINGS)
-    return "__pycache__/" not in path and not path.endswith(".DS_Store")
+def fingerprint_of(files: Mapping[str, str], wanted: Callable[[str], object]) -> str:
+    paths = sorted(path for path in files if wanted(path) and counts(path) and not path.startswith(".arc/"))
+    listing = "\0".join([*paths, *map(files.__getitem__, paths)])
+    return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
 
 
 class Tree:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, git: Git | None = None, project: str | None = None) -> None:
+        """`git` and `project` are for a repository inside the project."""
         self.root = root
-        self.git = Git.find(root)
+        self.git = git or Git.find(root)
+        self._project = project or root
         self._lines: dict[str, list[str] | None] = {}
 
     @cached_property
-    def dirty(self) -> dict[str, Change]:
-        """Each file that differs from HEAD, staged or not."""
-        return {p: c for p, c in self._status.items() if c["before"] != c["after"] and counts(p)}
-
-    @property
-    def uncommitted(self) -> list[str]:
-        """The paths that differ from HEAD, Arc's records among them."""
-        return sorted(path for path in self._status if path in self.dirty or path.startswith(".arc/"))
-
-    def is_dirty(self, path: str) -> bool:
-        """For any path, Arc's records too."""
-        return path in self._status
+    def listing(self) -> Listing:
+        assert self.git
+        return Listing(self.git, self._project)
 
     @cached_property
-    def _status(self) -> dict[str, Change]:
-        if not self.git:
-            return {}
-        arguments = (
-            "--porcelain=v2",
-            "-z",
-            "--untracked-files=all",
-            "--no-renames",
-            "--ignore-submodules=none",
-        )
-        before: dict[str, str | None] = {}
-        modes: dict[str, str] = {}
-        for entry in self.git.text("status", *arguments, "--", ".").split("\0"):
-            if entry[:2] in ("1 ", "u ", "? "):
-                *fields, path = entry.split(" ", {"1": 8, "u": 10, "?": 1}[entry[0]])
-                path = path.removeprefix(self.git.prefix).rstrip("/")
-                if entry[0] == "1":
-                    before[path], modes[path] = content(fields[3], fields[6]), fields[5]
-                elif entry[0] == "u":
-                    before[path], modes[path] = content(fields[4], fields[8]), fields[6]
-                elif not os.path.isfile(f"{self.root}/{path}/.git"):  # a linked work tree is its own world
-                    before.setdefault(path, None)
-        after = self._contents([path for path in before if counts(path)], modes)
-        return {path: {"before": before[path], "after": after.get(path)} for path in before}
+    def inner(self) -> dict[str, "Tree"]:
+        """The repositories inside this one."""
+        found = self.listing.inner if self.git else {}
+        return {path: Tree(git.root, git, self._project) for path, git in found.items()}
+
+    @cached_property
+    def parts(self) -> dict[str, "Tree"]:
+        """Those that belong to the project, as they have no .arc/ of their own."""
+        return {path: tree for path, tree in self.inner.items() if not os.path.isdir(f"{tree.root}/.arc")}
+
+    def repositories(self, prefix: str = "") -> Iterator[tuple[str, "Tree"]]:
+        """This one and its parts at any depth, each with what its paths start with."""
+        yield prefix, self
+        for path, part in self.parts.items():
+            yield from part.repositories(f"{prefix}{path}/")
 
     @cached_property
     def files(self) -> dict[str, str]:
         """Every file's content. Committing changes none of them."""
         if not self.git:
             return self._walk()
-        listed = (entry.partition("\t") for entry in self.git.text("ls-files", "--stage", "-z").split("\0"))
-        files = {path: entry[:-2] for entry, _, path in listed if path}
-        for path, change in self._status.items():
-            if change["after"]:
-                files[path] = change["after"]
-            else:
-                files.pop(path, None)
+        files = self.files_and_gitlinks
+        for folder, part in self.parts.items():
+            del files[folder]
+            files |= {f"{folder}/{path}": content for path, content in part.files.items()}
         return files
+
+    @property
+    def files_and_gitlinks(self) -> dict[str, str]:
+        """With one entry for each inner repository: its commit, and a digest of its uncommitted files."""
+        files = dict(self.listing.files)
+        for path, tree in self.inner.items():
+            if tree.dirty:
+                files[path] += (
+                    "+" + hashlib.sha256(repr(sorted(tree.dirty.items())).encode()).hexdigest()[:12]
+                )
+        return files
+
+    @cached_property
+    def dirty(self) -> dict[str, Change]:
+        """Each file that differs from HEAD, staged or not."""
+        return self.file_by_file(self.listing.dirty) if self.git else {}
+
+    def file_by_file(self, changes: Mapping[str, Change]) -> dict[str, Change]:
+        """These changes and those in the inner repositories, with a gitlink's files in its place."""
+        result = dict(changes)
+        for folder, tree in self.inner.items():
+            moved = result.pop(folder, None)
+            before = moved["before"] if moved else self.listing.files[folder]
+            if folder not in self.parts:
+                result[folder] = {"before": before, "after": self.files[folder]}
+            elif not moved:
+                result |= {f"{folder}/{path}": change for path, change in tree.dirty.items()}
+            else:
+                old = gitlinks.files_behind(self.root, folder, before)
+                new = {f"{folder}/{path}": content for path, content in tree.files.items()}
+                result |= {p: {"before": old.get(p), "after": new.get(p)} for p in old.keys() | new.keys()}
+        return {path: c for path, c in result.items() if c["before"] != c["after"] and counts(path)}
+
+    @property
+    def uncommitted(self) -> list[str]:
+        """The paths that differ from HEAD, Arc's records among them."""
+        records = [path for path in self.listing.committed if path.startswith(".arc/")] if self.git else []
+        return sorted({*self.dirty, *records})
+
+    def is_dirty(self, path: str) -> bool:
+        """For any path, Arc's records too."""
+        return path in self.dirty or (
+            self.git is not None and not counts(path) and path in self.listing.committed
+        )
 
     def is_tracked(self, path: str) -> bool:
         return self.git is not None and (path not in self.dirty or self.dirty[path]["before"] is not None)
 
     def fingerprint(self, wanted: Callable[[str], object]) -> str:
-        files = self.files
-        paths = sorted(
-            path for path in files if wanted(path) and counts(path) and not path.startswith(".arc/")
-        )
-        listing = "\0".join([*paths, *map(files.__getitem__, paths)])
-        return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
+        return fingerprint_of(self.files, wanted)
 
     def read(self, path: str, wanted: str | None) -> bytes | None:
-        """The bytes of one content of a path, if it is a file of moderate size that this checkout has."""
-        if not self.git or not wanted or wanted.startswith(SUBMODULE):
-            return None
-        if path in self.dirty and self.dirty[path]["after"] == wanted:
-            real = os.path.join(self.root, path)
-            try:
-                if os.path.islink(real):
-                    return os.fsencode(os.readlink(real))
-                with open(real, "rb") as file:
-                    data = file.read(limits.PATCHED_FILE_BYTES + 1)
-            except OSError:
-                return None
-            return data if len(data) <= limits.PATCHED_FILE_BYTES else None
-        return self.git.blobs([wanted[7:]], limits.PATCHED_FILE_BYTES).get(wanted[7:])
+        """One content of a path, if it is of moderate size, and in the work tree, git or a snapshot."""
+        return self.read_all([(path, wanted)]).get(wanted or "")
+
+    def read_all(self, versions: Iterable[Version]) -> dict[str, bytes]:
+        """The same by content, for many files at the cost of one."""
+        versions = [(path, content) for path, content in versions if blob_id(content)]
+        if not self.git or not versions:
+            return {}
+        blobs = self._stored.blobs(blob_ids(versions), limits.PATCHED_FILE_BYTES)
+        missing = [(path, content) for path, content in versions if blob_id(content) not in blobs]
+        if any(self.files.get(path) == content for path, content in missing):
+            with suppress(ArcError, OSError), self.objects(missing) as git:  # the disk may be full
+                blobs |= git.blobs(blob_ids(missing), limits.PATCHED_FILE_BYTES)
+        return {content: blobs[content[7:]] for _, content in versions if content and content[7:] in blobs}
 
     def lines(self, path: str, wanted: str | None) -> list[str] | None:
-        if wanted and wanted not in self._lines:
-            self._lines[wanted] = _hashed(self.read(path, wanted))
+        self.load_lines([(path, wanted)])
         return self._lines.get(wanted or "")
+
+    def load_lines(self, versions: Iterable[Version]) -> None:
+        """Ask git once for what `lines` will be asked."""
+        new = [(path, content) for path, content in versions if content and content not in self._lines]
+        texts = self.read_all(new)
+        for _, content in new:
+            text = texts.get(content)
+            self._lines[content] = None if text is None or b"\0" in text else patch.line_hashes(text)
 
     def with_patches(self, changes: Mapping[str, Change]) -> dict[str, Change]:
         """Add the changed lines to each change of a text file that lacks them."""
         edits = {p: c for p, c in changes.items() if c["before"] and c["after"] and "patch" not in c}
-        contents = {side for change in edits.values() for side in (change["before"], change["after"]) if side}
-        if self.git and contents:
-            blobs = self.git.blobs((side[7:] for side in contents), limits.PATCHED_FILE_BYTES)
-            self._lines |= {side: _hashed(blobs[side[7:]]) for side in contents if side[7:] in blobs}
+        self.load_lines(sides(edits))
         result = dict(changes)
         for path, change in edits.items():
             before, after = self.lines(path, change["before"]), self.lines(path, change["after"])
@@ -130,71 +153,56 @@ class Tree:
                 result[path] = {**change, "patch": patch.make(before, after)}
         return result
 
-    def _contents(self, paths: list[str], modes: Mapping[str, str]) -> dict[str, str | None]:
-        assert self.git
-        result: dict[str, str | None] = {}
-        regular: dict[str, str] = {}
-        for path in paths:
-            real = os.path.join(self.root, path)
-            folder = os.path.dirname(real)
-            if not os.path.lexists(real) or os.path.realpath(folder) != os.path.normpath(folder):
-                result[path] = None  # behind a link that took a folder's place, it is gone too
-                continue
-            kind = os.lstat(real).st_mode
-            if stat.S_ISLNK(kind):
-                target = os.readlink(real)
-                result[path] = "120000 " + self.git.text("hash-object", "--stdin", stdin=target)
-            elif stat.S_ISREG(kind):
-                # Where git ignores the executable bit, it knows better than the file system.
-                executable = self._heeds_modes and kind & stat.S_IXUSR if path not in modes else False
-                known = modes.get(path, "000000")
-                regular[path] = known if known != "000000" else "100755" if executable else "100644"
-            else:
-                result[path] = _submodule(real) if os.path.lexists(f"{real}/.git") else None
-        names = list(regular)
-        for start in range(0, len(names), 100):
-            batch = names[start : start + 100]
-            raw = self._keep_crlf(batch) if modes.keys() & batch else []
-            for options, group in ((["--no-filters"], raw), ([], [p for p in batch if p not in raw])):
-                blobs = self.git.text("hash-object", *options, "--", *group).split() if group else []
-                result |= {path: f"{regular[path]} {blob}" for path, blob in zip(group, blobs, strict=True)}
-        return result
-
-    def _keep_crlf(self, paths: list[str]) -> list[str]:
-        """Those committed with CRLF, which `git add` leaves so under autocrlf, and `hash-object` does not."""
-        assert self.git
-        rows = (
-            row.partition("\t") for row in self.git.text("ls-files", "--eol", "-z", "--", *paths).split("\0")
-        )
-        return [
-            p for eol, _, p in rows if p in paths and re.match(r"i/(crlf|mixed) .*attr/(text=auto|\s*$)", eol)
-        ]
+    @contextmanager
+    def objects(self, versions: Iterable[Version]) -> Iterator[Git]:
+        """Git with an empty private index, and with those of these versions that are only in the work tree."""
+        present = {
+            path: content[7:] for path, content in versions if content and self.files.get(path) == content
+        }
+        stored = self._stored.sizes(present.values())
+        sizes = {}
+        for path in (path for path, id in present.items() if id not in stored):
+            with suppress(OSError):
+                sizes[path] = os.lstat(f"{self.root}/{path}").st_size
+        left = snapshots.fitting(sizes)
+        with private.folder(self._project) as folder:
+            os.makedirs(f"{folder}/objects/pack")
+            variables = {"GIT_OBJECT_DIRECTORY": f"{folder}/objects", **self._alternates}
+            for number, (prefix, tree) in enumerate(reversed(list(self.repositories()))):
+                paths = [path.removeprefix(prefix) for path in left if path.startswith(prefix)]
+                left = [path for path in left if not path.startswith(prefix)]
+                if paths and tree.git:
+                    git = private.copy_index(tree.git, f"{folder}/index{number}").using(**variables)
+                    if flagged := tree.listing.flagged:
+                        private.enter(git, {git.prefix + path: entry for path, entry in flagged.items()})
+                    private.add(git, paths, copying=True)
+            yield self._stored.using(**variables, GIT_INDEX_FILE=f"{folder}/index")
 
     @cached_property
-    def _heeds_modes(self) -> bool:
-        return bool(self.git and self.git.text("config", "--bool", "core.fileMode", check=False) != "false")
+    def _stored(self) -> Git:
+        """Git that also finds the objects of snapshots and of inner repositories."""
+        assert self.git
+        return self.git.using(**self._alternates)
+
+    @cached_property
+    def _alternates(self) -> dict[str, str]:
+        folders = [f"{tree.git.shared_folder}/objects" for _, tree in self.repositories() if tree.git]
+        folders.append(f"{self._project}/{snapshots.FOLDER}")
+        return {
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(map(quoted, filter(os.path.isdir, folders)))
+        }
 
     def _walk(self) -> dict[str, str]:
         files = {}
         for folder, folders, names in os.walk(self.root):
             folders[:] = [name for name in folders if name[0] != "." and name not in ("node_modules", "venv")]
             for name in names:
-                status = os.lstat(real := os.path.join(folder, name))
-                path = os.path.relpath(real, self.root).replace(os.sep, "/")
-                files[path] = f"{status.st_size} {status.st_mtime_ns}"
+                with suppress(OSError):  # a temporary file may be gone already
+                    status = os.lstat(real := os.path.join(folder, name))
+                    path = os.path.relpath(real, self.root).replace(os.sep, "/")
+                    files[path] = f"{status.st_size} {status.st_mtime_ns}"
         return files
 
 
-def _hashed(data: bytes | None) -> list[str] | None:
-    return None if data is None or b"\0" in data else patch.line_hashes(data)
-
-
-def _submodule(root: str) -> str:
-    inner = Tree(root)
-    assert inner.git
-    edits = (
-        "+" + hashlib.sha256(repr(sorted(inner.dirty.items())).encode()).hexdigest()[:12]
-        if inner.dirty
-        else ""
-    )
-    return f"{SUBMODULE} {inner.git.head}{edits}"
+def sides(changes: Mapping[str, Change]) -> list[Version]:
+    return [(path, side) for path, change in changes.items() for side in (change["before"], change["after"])]

@@ -7,6 +7,8 @@ import pytest
 from scratch import GREET, REPORT, Repo
 
 from arc.audit import check
+from arc.changes.code import TaskCode
+from arc.storage import tasks
 
 HELLO = GREET.replace('"hi"', '"hello"')
 OTHER = "".join(f"value_{n} = {n}\n" for n in range(20))
@@ -252,12 +254,16 @@ SITUATIONS = [
 ]
 
 
+def code_of(repo, task):
+    return TaskCode(repo.store, tasks.named(repo.store, task))
+
+
 def at_the_gate(repo, task):
     """What the impl gate lists: all the task's files, and those out of scope."""
     repo.project.step("S1", task=task)
     repo.project.verify(task)
     stray = repo.project.submit(task)["out_of_scope"]
-    return sorted(repo.state(task)["history"][-1]["files"]), stray
+    return sorted(code_of(repo, task).changes.files), stray
 
 
 @pytest.mark.parametrize("situation", SITUATIONS)
@@ -533,7 +539,7 @@ def test_a_change_inside_a_submodule_is_listed(upstream, tmp_path):
     task = repo.planned()
     repo.write("src/greet.py", HELLO)
     repo.write("library/src/other.py", "x\n")
-    assert at_the_gate(repo, task)[1] == ["library"]
+    assert at_the_gate(repo, task)[1] == ["library/src/other.py"]
 
 
 def test_a_pull_that_moves_a_submodule_is_no_change(upstream, tmp_path):
@@ -556,7 +562,9 @@ def test_odd_files_are_listed_and_stop_nothing(here):
     os.mkfifo(here.path / "pipe")
     os.chmod(here.path / "README.md", 0o755)
     Repo.create(here.path / "nested")
-    expected = sorted([*odd, "link", "nested", "README.md"])
+    expected = sorted(
+        [*odd, "link", "README.md", "nested/README.md", "nested/src/greet.py", "nested/src/other.py"]
+    )
     assert at_the_gate(here, task)[1] == expected
     here.approve(task)
     here.commit()
@@ -568,7 +576,7 @@ def test_a_folder_replaced_by_a_link_is_deleted_and_not_read_through(here, tmp_p
     shutil.move(here.path / "src", tmp_path / "outside")
     (here.path / "src").symlink_to(tmp_path / "outside")
     assert at_the_gate(here, task)[1] == ["src", "src/other.py"]
-    assert here.state(task)["history"][-1]["files"]["src/other.py"]["after"] is None
+    assert code_of(here, task).changes.files["src/other.py"]["after"] is None
 
 
 def test_git_changing_line_ends_keeps_approvals_and_evidence(here, tmp_path):

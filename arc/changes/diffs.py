@@ -1,0 +1,78 @@
+"""Renames, line counts and diffs, from git. However many files there are, each takes at most six processes."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from arc.changes import private
+from arc.changes.snapshots import blob_id, blob_ids
+from arc.changes.tree import Tree, sides
+from arc.model.errors import ArcError
+from arc.model.records import Change
+
+_NUMSTAT = re.compile(r"(\d+|-)\t(\d+|-)\t(?:\0([^\0]+)\0)?([^\0]+)\0")
+_SIDES = ("before", "after")
+
+
+class LineCounts(NamedTuple):
+    added: int | None
+    """None if the file is binary, or a side of it is not to be had."""
+    removed: int | None
+    renamed_from: str | None
+
+
+def compare(tree: Tree, changes: Mapping[str, Change]) -> dict[str, LineCounts]:
+    """For each path. A renamed file is there by its new path only."""
+    result = dict.fromkeys(changes, LineCounts(None, None, None))
+    for added, removed, old, path in _NUMSTAT.findall(_diff(tree, changes, "--numstat", "-z")):
+        if old:
+            del result[old]
+        if added == "-":
+            result[path] = LineCounts(None, None, old or None)
+        else:
+            result[path] = LineCounts(int(added), int(removed), old or None)
+    return result
+
+
+def unified(tree: Tree, changes: Mapping[str, Change], *, context: int = 3) -> str:
+    """Git's plain diff. A file is left out if a side of it is not to be had."""
+    diff = _diff(tree, changes, "--patch", f"--unified={context}")
+    return diff.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _diff(tree: Tree, changes: Mapping[str, Change], *options: str) -> str:
+    if not tree.git or not changes:
+        return ""
+    try:
+        with tree.objects(sides(changes)) as git:
+            entries = _entries(changes, set(git.sizes(blob_ids(sides(changes)))))
+            if not entries:
+                return ""
+            # One tree holds both sides. A file that both share keeps either from being empty.
+            shared = next(iter(entries.values()))
+            entries |= {f"{side}/.arc/both": shared for side in _SIDES}
+            git = git.apart()
+            private.enter(git, entries)
+            both = git.text("write-tree")
+            command = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color")
+            output = git.run(
+                "-c", "core.quotePath=false", *command, *options, f"{both}:before", f"{both}:after"
+            )
+            return output.decode(errors="surrogateescape")
+    except (ArcError, OSError):  # there is no room to write the tree
+        return ""
+
+
+def _entries(changes: Mapping[str, Change], stored: set[str]) -> dict[str, str]:
+    entries: dict[str, str] = {}
+    for path, change in changes.items():
+        contents = dict(zip(_SIDES, (change["before"], change["after"]), strict=True))
+        present = {f"{side}/{path}": content for side, content in contents.items() if content}
+        if _is_path(path) and all(blob_id(content) in stored for content in present.values()):
+            entries |= present
+    return entries
+
+
+def _is_path(path: str) -> bool:
+    """A cloned state can hold any text."""
+    return not re.search("[\0\ud800-\udc7f\udd00-\udfff]", path) and "" not in path.split("/")
