@@ -43,9 +43,9 @@ class Section(NamedTuple):
 
 
 class Artifact:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, with_frontmatter: bool = True) -> None:
         self.text = text = text.replace("\r", "\n")
-        match = _FRONTMATTER.match(text)
+        match = _FRONTMATTER.match(text) if with_frontmatter else None
         self.frontmatter = Document(match[2], match[1].count("\n") + 2) if match else None
         self.frontmatter_is_filled = bool(match and not is_prompt(match[2]))
         # Blank lines stand in for the frontmatter, so that line numbers stay those of the file.
