@@ -24,13 +24,16 @@ _PLACE_IN_FILE = re.compile(
     rf"(?:({_EXTENSION})(?:::?[A-Za-z_][\w:.]*(?:\[[^\]]*\]|\(\))?|#[\w-]+)|:L?\d+(?:[-–:,]L?\d+)*)(?=$|[\s,;])"
 )
 _LABEL = re.compile(rf"^(?:[-+] +|[(\[]{_ACTION}[)\]]:? +|{_ACTION}(?: file)?: *)+")
-_VERB = re.compile(rf"^{_ACTION}(?: file)? +(?=\S+{_END}(?:$|\s))")
+_VERB = re.compile(rf"^(?:{_ACTION}(?: file)?|[AMD]) +(?=\S+{_END}(?:$|\s))")
 _ASIDE = re.compile(
-    rf"(?:(?<=\S) +|(?<=\w))(?:\((?P<round>[^()]*(?:\(\)[^()]*)*)\)|\[(?P<square>{_ACTION})\])(?=$|[,;]| )"
+    rf"(?:(?<=\S) +|(?<=\w))(?:\((?P<round>[^()]*(?:\([^()]*\)[^()]*)*)\)|\[(?P<square>{_ACTION})\])(?=$|[,;]| )"
 )
 _OTHER_NAME = re.compile(r"(?i:(?:renamed?|moved?) (?:from|to)|was|->|→) (\S+[./]\S+)$")
 _DESCRIPTION = re.compile(rf"(?:(?<=\S):| +(?:--?|[–—#])) +(?:{_ACTION}$|(?=\S+ )|(?=[^./]+$))")
-_SEPARATOR = re.compile(r"( *(?:-+>|=>|→) *| *[,;] *(?:and +)?| +(?:and|or|to|[&+|]) +| +)")
+_SEPARATOR = re.compile(r"( *(?:-+>|=>|→|<-) *| *[,;]+ *(?:and +)?| +(?:and|or|to|[&+|]) +| +)")
+_WORDS = re.compile(rf"[-a-z][^./*]* [^./*]*|etc\.?|only|\.\.\.|{_ACTION}")
+_UNNAMED = re.compile(r"\b(?:tests?|docs?|others?|callers|etc)\b|\.\.\.")
+_FOLDER_AND_WORDS = re.compile(r"(\S+/\S+) (?:\([a-z]{2}[^/]*\)|[-–—] [a-z][^./]*)")
 _GROUPED = re.compile(r"\{[^{}]*\}|\([^()]*\)|<[\w -]+>")
 _UNDECIDED = re.compile(r"[?.…]{3,}|[?…]+|(?i:tbd|tbc|unknown)|<[^<>]*>")
 _EXCLUSION = re.compile(r"^!.*[/*]|[ (](?:except|excluding|but not) .*[/*.]")
@@ -89,8 +92,10 @@ def _without_markup(text: str) -> str:
     if re.search(r"\\[\])]", text):
         text = re.sub(r"\\([\[\]()])", r"\1", text)
     text = _MARKUP.sub(lambda match: match[match.lastindex or 0], text)
+    text = re.sub(rf"({_EXTENSION}) ?（(.*)）$", r"\1 (\2)", text)
+    text = re.sub(r"(\.[jt]s)\(x\)", r"\1{,x}", text)
     text = _PLACE_IN_FILE.sub(r"\1", _LABEL.sub("", text))
-    return re.sub(rf"({_END})[?,;]$|({_EXTENSION})\.$", r"\1\2", text)
+    return re.sub(rf"({_END})[?,;:]$|({_EXTENSION})\.$", r"\1\2", text)
 
 
 def _names(text: str) -> list[str]:
@@ -99,6 +104,8 @@ def _names(text: str) -> list[str]:
         _COMPLETE.search(text[: description.start()]) or re.search(rf" {_ACTION}$", description[0])
     ):
         text = text[: description.start()]
+    if folder := _FOLDER_AND_WORDS.fullmatch(text):
+        return [folder[1], text]  # `src/auth (the middleware)`
     if verb := _VERB.match(text):
         return [*_split(text[verb.end() :]), *other_names, text]  # as in `new folder/a.py`
     return [*_split(text), *other_names]
@@ -134,12 +141,14 @@ def _split(text: str) -> list[str]:
 
     for separator in _SEPARATOR.finditer(masked):
         name, rest, mark = text[start : separator.start()], text[separator.end() :], separator[0]
-        is_arrow = ">" in mark or "→" in mark
+        is_arrow = not set(mark).isdisjoint("<>→")
         is_complete = bool(_COMPLETE.search(name))
         if not name or not rest or not (is_complete or is_arrow or ", " in mark):
             continue
-        if is_complete and not is_arrow and re.fullmatch(r"[a-z][^./*]* [^./*]*|etc\.?|only|\.\.\.", rest):
-            text = text[: separator.start()]  # `a.py and its tests`
+        if is_complete and not is_arrow and _WORDS.fullmatch(rest):
+            if not mark.isspace() and _UNNAMED.search(rest):
+                raise ValueError(f"`{text}`: give a path or a pattern in place of `{rest}`.")
+            text = text[: separator.start()]  # `a.py lines 10-20`
             break
         if mark.isspace() and (rest[0] == "(" or not _COMPLETE.search(rest.split()[0])):
             continue
