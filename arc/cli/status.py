@@ -63,8 +63,12 @@ def _lines(overview: status.Overview, count: int, everything: bool) -> Iterator[
         yield ""
     if shown:
         yield from render.task(shown)
+    elif any(problem["code"] == "lost_task" for problem in overview["problems"]):
+        yield "Arc goes on guarding edits by its own copy. Next: `arc resume`."
     elif waiting := [row for row in rows if row["status"] == "waiting"]:
         yield f"Next: `arc approve {waiting[0]['id']}` shows what waits for you."
+    elif elsewhere:
+        yield "No task is taken up in this worktree. Next: `arc resume TASK` carries one on here."
     elif any(row["status"] in ("working", "stale") for row in rows):
         yield "No task is taken up here, so Arc guards nothing. Next: `arc resume TASK`."
     else:

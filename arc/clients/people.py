@@ -1,17 +1,10 @@
 """Telling a person from an agent, and the ways in which a person can approve."""
 
-import re
 import sys
 from collections.abc import Mapping
 from typing import IO
 
 from arc.clients import CLIENTS, OTHER, named
-
-_PERSONS_COMMAND = (
-    r"""(?i)(?<![\w.-])arc(?:-workflow|\.exe|\.cmd)*+["']?"""
-    r"""(?:\s+(?:(?:-C|--task)\s*(?:"[^"]*"|'[^']*'|(?:\\.|\S)+)|-\S+)){0,8}+"""
-    r"""(?:[\s\\]+["']?|:)(approve|reject|drop|pause|review|hook)(?![\w./-])"""
-)
 
 
 def agent_in(environment: Mapping[str, str]) -> str | None:
@@ -70,9 +63,3 @@ def ways_around(client: str, arc: str) -> str:
     do = f"{named(client).skill_prefix}do"
     pause = "type /arc:pause" if named(client).has_typed_commands else f"run `{arc} pause` in a terminal"
     return f"Arc stopped this. For a small side job, type {do}. To work without Arc, {pause}."
-
-
-def persons_verb_in(command: str) -> str | None:
-    """The verb, if a shell command holds one that only a person or a client may run."""
-    match = re.search(_PERSONS_COMMAND, command) if "arc" in command.lower() else None
-    return match[1].lower() if match else None

@@ -17,7 +17,7 @@ from arc.model.text import printable, some
 from arc.storage import tasks
 from arc.storage.index import list_tasks
 from arc.storage.store import Store
-from arc.verbs.status import other_worktrees
+from arc.storage.worktrees import other_worktrees
 from arc.verbs.view import plan_in_view
 
 Tone = Literal["title", "heading", "plain", "quiet", "good", "warn", "bad"]

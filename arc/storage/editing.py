@@ -1,5 +1,6 @@
 """Changing a task: under the lock, with the index brought up to date afterwards."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -7,10 +8,11 @@ from datetime import UTC, datetime
 from arc.model.errors import ArcError
 from arc.model.records import Event
 from arc.model.task import Task
-from arc.storage import taken
+from arc.storage import config, rescue, taken
 from arc.storage.index import list_tasks
 from arc.storage.store import Store, state_path
 from arc.storage.tasks import read, require_open
+from arc.storage.worktrees import project_around
 
 
 def new_event(name: str, phase: str) -> Event:
@@ -21,6 +23,8 @@ def new_event(name: str, phase: str) -> Event:
 def editing(store: Store, task_id: str) -> Iterator[Task]:
     """An open task, read under the lock and saved if the block ends well."""
     with store.lock():
+        if loss := rescue.loss_of(store, task_id):
+            raise loss.error
         task = read(store, task_id)
         if task is None:
             raise ArcError(
@@ -29,10 +33,11 @@ def editing(store: Store, task_id: str) -> Iterator[Task]:
         phase = require_open(task).state["phase"]
         yield task
         store.write_state(task.state, closing=task.closed)
+        rescue.keep(store, task)
         if task.closed:
             with suppress(ArcError):  # a closed task counts for nothing there anyway
-                held = taken.read(store)
-                taken.write(store, held._replace(ids=[id for id in held.ids if id != task.id]))
+                here = taken.read(store)
+                taken.write(store, here._replace(ids=[id for id in here.ids if id != task.id]))
     if task.closed or task.state["phase"] != phase:
         list_tasks(store)
 
@@ -41,3 +46,26 @@ def take_up(store: Store, task_id: str) -> None:
     """Call it under the lock."""
     others = [id for id in taken.read(store).ids if id != task_id]
     taken.write(store, taken.Taken([task_id, *others]))
+
+
+def set_down(store: Store) -> list[str]:
+    """Every task of this checkout, even one that is lost or cannot be read. Returns their ids."""
+    if not os.path.isdir(os.path.join(store.root, ".arc")):
+        ids = taken.read(store).ids
+        # Someone who removed .arc/ does not get it back, unless only a file in it can free this checkout.
+        taken.forget(store)
+        if not store.exists and not _is_bound_anyway(store):
+            return ids
+    with store.lock():
+        ids = taken.read(store).ids
+        taken.write(store, taken.Taken([], paused=True))
+    list_tasks(store)
+    return ids
+
+
+def _is_bound_anyway(store: Store) -> bool:
+    around = project_around(store)
+    try:
+        return (around is not None and around.exists) or config.requires_task(store)
+    except ArcError:
+        return True

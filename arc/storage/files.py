@@ -81,16 +81,18 @@ class Files:
         except OSError as error:
             raise _unreadable(folder, error) from None
 
-    def write(self, path: str, text: str, *, via: str, durable: bool = True) -> None:
+    def write(self, path: str, content: str | bytes, *, via: str, durable: bool = True) -> None:
         """`via` is a git-ignored folder for the unfinished file, which a killed writer leaves behind."""
         target = self.locate_own(path)
         unfinished = self.locate_own(f"{via}/{os.urandom(8).hex()}.tmp")
+        if isinstance(content, str):
+            # Half a surrogate pair, from a file name that is not UTF-8, becomes its JSON escape.
+            content = content.encode(errors="backslashreplace")
         try:
             for folder in (target, unfinished):
                 os.makedirs(os.path.dirname(folder), exist_ok=True)
             with open(unfinished, "wb") as file:
-                # Half a surrogate pair, from a file name that is not UTF-8, becomes its JSON escape.
-                file.write(text.encode(errors="backslashreplace"))
+                file.write(content)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())

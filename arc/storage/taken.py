@@ -1,13 +1,13 @@
 """Which tasks were started or resumed in this checkout."""
 
+import os
 from contextlib import suppress
 from typing import NamedTuple
 
 from arc.model import limits
 from arc.model.errors import ArcError
-from arc.storage.store import INDEX, LOCAL, Store, dump, is_task_id
-
-_PATH = f"{LOCAL}/taken.json"
+from arc.storage.checkout import rescue_root
+from arc.storage.store import INDEX, LOCAL, TAKEN, Store, dump, is_task_id
 
 
 class Taken(NamedTuple):
@@ -17,9 +17,10 @@ class Taken(NamedTuple):
 
 
 def read(store: Store) -> Taken:
-    stored = store.read_own(_PATH)
-    if not stored:
-        store.read(_PATH, 0)  # raises if it is there but out of reach, so that the hook is not disarmed
+    stored = store.read_own(TAKEN)
+    # `read` raises if the file is there but out of reach, so that the hook is not disarmed.
+    if not stored and store.read(TAKEN, 0) is None and (rescue := rescue_root(store.root)):
+        stored = Store(rescue).read_own(TAKEN)
     if not stored and _index_is_first_format(store):
         stored = {"tasks": [store.read_own(INDEX).get("active")]}
     ids = stored.get("tasks")
@@ -28,7 +29,20 @@ def read(store: Store) -> Taken:
 
 
 def write(store: Store, taken: Taken) -> None:
-    store.save(_PATH, dump({"tasks": taken.ids[: limits.TAKEN_TASKS], "paused": taken.paused}))
+    text = dump({"tasks": taken.ids[: limits.TAKEN_TASKS], "paused": taken.paused})
+    store.save(TAKEN, text)
+    if not taken.ids:
+        forget(store)
+    elif rescue := rescue_root(store.root):
+        with suppress(ArcError):  # a sandbox may make the git folder read-only
+            Store(rescue).write(TAKEN, text, via=LOCAL, durable=False)
+
+
+def forget(store: Store) -> None:
+    """Remove the rescue copy of the list."""
+    if rescue := rescue_root(store.root):
+        with suppress(OSError):
+            os.remove(os.path.join(rescue, TAKEN))
 
 
 def _index_is_first_format(store: Store) -> bool:

@@ -5,7 +5,7 @@ from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.task import Task
 from arc.model.text import some
-from arc.storage import taken
+from arc.storage import rescue, taken
 from arc.storage.index import list_tasks
 from arc.storage.store import Store
 from arc.storage.tasks import named, taken_up
@@ -13,6 +13,7 @@ from arc.storage.tasks import named, taken_up
 
 def choose(store: Store, name: str | None, *, waiting: bool = False) -> Task:
     """The named task; else the only one that could be meant, preferring those `waiting` if asked to."""
+    rescue.require_whole(store, name)
     if name is not None:
         return named(store, name)
     here = [(task.id, task.state["title"]) for task in taken_up(store)]

@@ -11,10 +11,9 @@ from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.records import PLAN, Comment
 from arc.model.settings import CONFIG_PATH
-from arc.storage import taken, tasks
-from arc.storage.editing import editing, new_event
+from arc.storage import tasks
+from arc.storage.editing import editing, new_event, set_down
 from arc.storage.files import as_text
-from arc.storage.index import list_tasks
 from arc.storage.store import Store
 from arc.verbs.choose import choose
 from arc.verbs.view import TaskView, view
@@ -99,13 +98,7 @@ def drop(store: Store, name: str | None, *, channel: str, client: str | None = N
 
 def pause(store: Store) -> list[str]:
     """Set down every task of this checkout, even one that cannot be read. Returns their ids."""
-    if not store.exists:
-        return []
-    with store.lock():
-        ids = taken.read(store).ids
-        taken.write(store, taken.Taken([], paused=True))
-    list_tasks(store)
-    return ids
+    return set_down(store)
 
 
 def scripts_may_decide(store: Store) -> bool:

@@ -7,6 +7,7 @@ from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.merge import merged
 from arc.model.task import Task
+from arc.storage import rescue
 from arc.storage.index import list_tasks
 from arc.storage.store import Store, parse_state, state_path
 
@@ -31,6 +32,7 @@ def resolve(store: Store) -> list[str]:
                 ) from None
             task = Task(merged(*sides))
             store.write_state(task.state, closing=True)
+            rescue.keep(store, task)
             if task.closed and not task.dropped:
                 record.write(store, task)
     list_tasks(store)

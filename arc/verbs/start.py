@@ -15,11 +15,12 @@ from arc.model.requirements import Code, label, present_run
 from arc.model.task import Task
 from arc.model.text import folded, slug_of
 from arc.model.waves import waves
-from arc.storage import tasks, workflows
+from arc.storage import rescue, tasks, workflows
 from arc.storage.editing import new_event, take_up
 from arc.storage.index import list_tasks
 from arc.storage.store import Store
 from arc.verbs.choose import choose
+from arc.verbs.restore import restore
 from arc.verbs.view import TaskView, view, view_of
 
 
@@ -70,12 +71,13 @@ def new(store: Store, title: str, workflow: str, slug: str | None, client: str |
     with store.lock():
         take_up(store, task.id)  # first, so that no task of this checkout is ever without its gates
         store.write_state(state)
+        rescue.keep(store, task)
     list_tasks(store)
     return view(store, task, client)
 
 
 def resume(store: Store, name: str | None, client: str | None) -> Briefing:
-    task = choose(store, name)
+    task = choose(store, restore(store, name))
     if not task.closed:
         look.note_arrival(store, task)
         with store.lock():
@@ -86,6 +88,7 @@ def resume(store: Store, name: str | None, client: str | None) -> Briefing:
             if task.state["artifacts"] != known:
                 store.write_state(task.state)
             take_up(store, task.id)
+            rescue.keep(store, task)
         list_tasks(store)
     return _briefing(store, task, client)
 

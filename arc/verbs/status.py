@@ -1,6 +1,5 @@
 """Where am I, what waits, what is next. It needs no lock, and none of the heavy libraries."""
 
-import os
 from contextlib import suppress
 from typing import NotRequired, TypedDict
 
@@ -9,10 +8,10 @@ from arc.model import digest, limits
 from arc.model.errors import ArcError, Problem
 from arc.model.records import PLAN
 from arc.model.text import folded
-from arc.storage import config, tasks
-from arc.storage.files import git_top
+from arc.storage import config, rescue, tasks
 from arc.storage.index import Row, active_in, list_tasks
 from arc.storage.store import Store
+from arc.storage.worktrees import other_worktrees
 from arc.verbs.choose import choose
 from arc.verbs.view import TaskView, view, view_of
 
@@ -36,14 +35,23 @@ class Shown(TypedDict):
 
 def status(store: Store, name: str | None, client: str | None, *, closed_too: bool = False) -> Overview:
     rows, unreadable = list_tasks(store)
-    errors, active = list(unreadable.values()), active_in(store, rows)
+    errors, losses = list(unreadable.values()), rescue.losses(store)
+    lost = {loss.task.id for loss in losses}
+    errors += [loss.error for loss in losses]
+    rescue.refresh(store)
     try:
         config.load(store)
     except ArcError as error:
         errors.append(error)
 
-    task = tasks.named(store, name) if name is not None else tasks.read(store, active) if active else None
-    shown = None
+    # What is left of a lost task would give a next step that is out of date.
+    rows = [row for row in rows if row["id"] not in lost]
+    active, task, shown = active_in(store, rows), None, None
+    if name is not None:
+        rescue.require_whole(store, name)
+        task = tasks.named(store, name)
+    elif active:
+        task = tasks.read(store, active)
     if task:
         try:
             shown = view(store, task, client)
@@ -51,14 +59,13 @@ def status(store: Store, name: str | None, client: str | None, *, closed_too: bo
             errors += [error] if str(error) not in map(str, errors) else []
             shown = view_of(store, task, None, client)
 
-    # A row knows only the task's own files. Of those at a gate here, the code may have changed since.
-    waiting = {row["id"]: row for row in rows if row["status"] == "waiting"}
-    for other in tasks.taken_up(store) if waiting.keys() - {task and task.id} else ():
-        if other.id in waiting and (not task or other.id != task.id):
+    # A row knows only the task's own files. The code may have changed since it was submitted.
+    for row in rows:
+        if shown and row["id"] == shown["id"]:
+            row["status"] = shown["status"]
+        elif row["status"] == "waiting" and row["phase"] != PLAN:
             with suppress(ArcError):
-                waiting[other.id]["status"] = standing_now(store, other).status
-    if shown and shown["id"] in waiting:
-        waiting[shown["id"]]["status"] = shown["status"]
+                row["status"] = standing_now(store, tasks.named(store, row["id"])).status
 
     listed = [row for row in rows if closed_too or row["status"] not in ("done", "dropped")]
     overview: Overview = {
@@ -73,15 +80,18 @@ def status(store: Store, name: str | None, client: str | None, *, closed_too: bo
 
 
 def line(store: Store) -> str:
-    """The active task, for a prompt. It does not ask git, so `waiting` may be a moment behind the code."""
+    """The active task, for a prompt."""
+    lost = [loss.task.id for loss in rescue.losses(store)]
     for task in tasks.taken_up(store):
-        standing, steps = tasks.glance(store, task), task.plan["steps"] if task.plan else []
-        progress = f" {len(task.done_steps)}/{len(steps)}" if "steps" in task.phase["requires"] else ""
-        return f"{task.id} {standing.phase}{progress} {standing.status}"
-    return ""
+        if task.id not in lost:
+            standing, steps = standing_now(store, task), task.plan["steps"] if task.plan else []
+            progress = f" {len(task.done_steps)}/{len(steps)}" if "steps" in task.phase["requires"] else ""
+            return f"{task.id} {standing.phase}{progress} {standing.status}"
+    return f"{lost[0]} lost" if lost else ""
 
 
 def show(store: Store, name: str | None, phase: str | None, *, approved: bool = False) -> Shown:
+    rescue.require_whole(store, name)
     task = (None if name else next(tasks.taken_up(store), None)) or choose(store, name)
     artifacts, gate = task.state["artifacts"], tasks.glance(store, task).gate["name"]
     phase = folded(phase) if phase else gate if gate in artifacts else PLAN
@@ -104,22 +114,12 @@ def show(store: Store, name: str | None, phase: str | None, *, approved: bool = 
     return {"path": path, "text": text}
 
 
-def other_worktrees(store: Store) -> list[Store]:
-    top = git_top(store.root)
-    if not top or not (os.path.isfile(f"{top}/.git") or os.path.isdir(f"{top}/.git/worktrees")):
-        return []
-
-    from arc.changes.git import Git
-
-    return [Store(root) for root in Git(store.root, top).worktrees()]
-
-
 def _in_other_worktrees(store: Store) -> list[Elsewhere]:
     found: list[Elsewhere] = []
     with suppress(ArcError):
         for other in other_worktrees(store):
             for task in tasks.taken_up(other):
-                at = tasks.glance(other, task)
+                at = standing_now(other, task)
                 row: Row = {
                     "id": task.id,
                     "title": task.state["title"],

@@ -150,9 +150,9 @@ def test_code_changed_during_docs_outdates_the_evidence(repo):
 def test_with_no_memory_it_gets_the_present_step(repo):
     task = repo.planned()
     repo.implement(task)
-    assert "`submit`" in guard.session_note(str(repo.path), "claude")
     repo.write("src/greet.py", "changed again\n")
-    assert "`verify`" in guard.session_note(str(repo.path), "claude")
+    note = guard.session_note(str(repo.path), "claude")
+    assert "`resume`" in note and "`submit`" not in note
     briefing = repo.project.resume()
     assert (briefing["next"]["verb"], briefing["evidence"]) == ("verify", "out of date")
     assert len(json.dumps(briefing)) < 2000

@@ -8,7 +8,7 @@ import pytest
 from hook_caller import ATTENDED, EDITS, Hook, patch
 from scratch import Repo, plan_text
 
-from arc.clients import CLIENTS, people
+from arc.clients import CLIENTS
 from arc.model import limits
 from arc.verbs import decisions
 
@@ -194,46 +194,6 @@ def test_judging_an_edit_needs_no_library_process_or_lock(repo):
 # Shell commands
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "arc approve",
-        "cd src && arc reject -m no",
-        "echo y | arc-workflow approve 1a2b",
-        "'/home/a b/bin/arc' drop",
-        'arc -C "a b" --json pause',
-        "arc --task 1a2b approve",
-        "python -m arc review",
-        "uv run --script scripts/arc approve",
-        "script -qc 'arc approve' /dev/null",
-        "arc \\\n  approve",
-        "C:\\Tools\\ARC.EXE approve",
-        "cat payload.json | arc hook claude",
-        "claude -p /arc:approve",
-    ],
-)
-def test_a_persons_command_is_recognised(command):
-    assert people.persons_verb_in(command)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "arc submit --json",
-        "arc new 'Drop the approve button'",
-        "arc log --grep review",
-        "pytest arc/hook tests",
-        "ls arc review/",
-        "searc drop",
-        "git stash drop",
-        "arc " + "-x " * 100_000,
-    ],
-    ids=lambda command: command[:40],
-)
-def test_other_commands_are_left_alone(command):
-    assert people.persons_verb_in(command) is None
-
-
 @EACH_CLIENT
 def test_a_persons_command_is_denied_with_no_way_around(repo, client):
     repo.drafted()
@@ -253,7 +213,6 @@ def test_a_persons_command_is_denied_after_a_cd_out_of_the_project(repo, tmp_pat
 
 @EACH_CLIENT
 def test_the_note_gives_the_present_next_action_in_under_400_bytes(repo, client):
-    repo.drafted(title="Earlier")
     task, hook = repo.drafted(title="한" * 200), Hook(repo, client)
     notes = [hook.note()]
     repo.project.submit(task)
@@ -265,6 +224,6 @@ def test_the_note_gives_the_present_next_action_in_under_400_bytes(repo, client)
     notes.append(hook.note())
     repo.write(repo.plan_path(), plan_text(["**"]))
     notes.append(hook.note())
-    expected = ["Fill in", "a person decides", "`submit`", "`verify`", "changed after approval"]
+    expected = ["Fill in", "a person decides", "Call `resume`", "Call `resume`", "changed after approval"]
     for note, words in zip(notes, expected, strict=True):
-        assert task in note and "(+1 more)" in note and words in note and len(note.encode()) < 400
+        assert task in note and words in note and len(note.encode()) < 400
