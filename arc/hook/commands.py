@@ -42,9 +42,12 @@ _RUNS_ARGUMENTS = _words("""
     invoke-expression start-process wsl
 """)
 # These run what they read.
-_RUNS_INPUT = _words("""
+_RUNS_INPUT = (
+    _words("""
     sh bash zsh dash ksh fish source . script su expect at
-""") | _RUNS_ARGUMENTS
+""")
+    | _RUNS_ARGUMENTS
+)
 _LANGUAGES = {"python", "py", "node", "deno", "bun", "ruby", "perl"}
 
 

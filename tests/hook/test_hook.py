@@ -177,7 +177,11 @@ def test_judging_an_edit_needs_no_library_process_or_lock(repo):
         "import sys; before = set(sys.modules); from arc.__main__ import main; main();"
         "print(*{name.partition('.')[0] for name in set(sys.modules) - before}, file=sys.stderr)"
     )
-    payload = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "a.py"}}
+    payload = {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Write",
+        "tool_input": {"file_path": "README.md"},
+    }
     before = snapshot(repo.path)
     with repo.store.lock():
         done = subprocess.run(
@@ -187,7 +191,7 @@ def test_judging_an_edit_needs_no_library_process_or_lock(repo):
             capture_output=True,
             text=True,
         )
-    assert "this edit of a.py" in done.stdout and snapshot(repo.path) == before
+    assert "this edit of README.md" in done.stdout and snapshot(repo.path) == before
     assert set(done.stderr.split()) - (sys.stdlib_module_names - {"subprocess", "dataclasses"}) == {"arc"}
 
 
