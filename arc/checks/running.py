@@ -7,14 +7,20 @@ import threading
 import time
 from contextlib import suppress
 
-from arc.checks import processes
+from arc.checks import processes, reading
+from arc.checks.excerpts import clipped, excerpt
 from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.results import Result
 from arc.model.text import printable
 
+__all__ = ["excerpt", "raise_if_cancelled", "run", "with_output"]
+
 _COULD_NOT_START = 126  # as a shell would say it
-_READ_BYTES = 64 * 1024  # far more than is kept, so that the cut falls after paths have been shortened
+_READ_BYTES = 1024 * 1024  # from the end of the output
+_PATH_BYTES = 4096
+_LINE_CHARACTERS = 2000
+_LAST_LINE_BYTES = 200
 _POLL_SECONDS = 0.1
 
 
@@ -23,20 +29,32 @@ def run(
 ) -> Result:
     started = time.monotonic()
     exit_code, output = _execute(command, folder, timeout, cancelled or threading.Event())
-    # A state is committed, so it keeps output only where someone needs it, and no path of this machine.
-    output = "" if exit_code == 0 else re.sub(r"\x1b\[[0-9;]*m", "", output).replace("\r\n", "\n")
-    output = printable(_without_local_paths(output, folder)).strip()
-    return {
-        "ids": ids,
-        "command": command,
-        "exit": exit_code,
-        "seconds": round(time.monotonic() - started, 2),
-        "output": last_bytes(output, limits.CHECK_OUTPUT_BYTES),
-    }
+    seconds = round(time.monotonic() - started, 2)
+    result: Result = {"ids": ids, "command": command, "exit": exit_code, "seconds": seconds, "output": ""}
+    return with_output(result, output, folder)
 
 
-def last_bytes(text: str, size: int) -> str:
-    return text.encode()[-size:].decode(errors="ignore")
+def with_output(result: Result, output: str, folder: str) -> Result:
+    """A state is committed, so it keeps of the output only what someone needs, and no local path."""
+    output = _without_local_paths(_as_shown(output), folder)
+    output = re.sub(rf"(?m)^(.{{{_LINE_CHARACTERS}}}).+", r"\1", output).strip("\n")
+    result = result.copy()
+    counts = reading.counts(result["command"], output)
+    if counts is not None:
+        result["counts"] = counts
+    elif last_line := output.rstrip().rpartition("\n")[2].strip():
+        result["last_line"] = clipped(printable(last_line), _LAST_LINE_BYTES)
+    if result["exit"] != 0:
+        result["output"] = excerpt(printable(output).rstrip(), limits.CHECK_OUTPUT_BYTES)
+    if result["exit"] and reading.did_not_load(result["exit"], output, counts):
+        result["did_not_load"] = True
+    return result
+
+
+def _as_shown(output: str) -> str:
+    """Without colours, and with only the last state of a line that was redrawn."""
+    lines = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
 def _without_local_paths(text: str, folder: str) -> str:
@@ -59,7 +77,10 @@ def _execute(command: str, folder: str, timeout: float, cancelled: threading.Eve
     except (OSError, ValueError) as error:
         return _COULD_NOT_START, f"It could not be started: {error}"
     reader.join(1)  # a child that left the group may still hold the pipe
-    return exit_code, tail.decode(errors="replace")
+    output = tail.decode(errors="replace")
+    if len(tail) >= _READ_BYTES:  # the cut may have left half of a local path, which would not be recognised
+        output = _without_local_paths(output, folder)[_PATH_BYTES:]
+    return exit_code, output
 
 
 def _wait(process: "subprocess.Popen[bytes]", timeout: float, cancelled: threading.Event) -> int | None:

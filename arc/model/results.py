@@ -1,6 +1,9 @@
 """What a run of a check tells."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
+
+Outcome = Literal["caught", "survived", "did not load", "timed out", "not applied"]
+"""Of trying a break. Only `caught` shows that the check can fail."""
 
 
 class Counts(TypedDict):

@@ -146,7 +146,7 @@ def _verified(task_view: TaskView, results: list[Result], timeout: float) -> Ver
                 f"ran out of time ({timeout:g} s)" if result["exit"] is None else f"exit {result['exit']}"
             )
             command = f" `{result['command']}`" if result["ids"] else ""
-            output = checks.last_bytes(result["output"], _OUTPUT_IN_REPLY // len(failed) + 1)
+            output = checks.excerpt(result["output"], _OUTPUT_IN_REPLY // len(failed) + 1)
             lines += [f"{label(result)}{command}: {ending}", output]
         hint = f"Recorded. {task_view.get('guidance', '')} {task_view['next']['text']}"
         raise ArcError("checks_failed", "\n".join(filter(None, lines)), " ".join(hint.split()))

@@ -153,13 +153,13 @@ def test_a_state_keeps_neither_the_home_folder_nor_the_projects_path(repo, tmp_p
     assert not repo.json("verify", env={"HOME": str(tmp_path)})["ok"]
     expected = f"~/.venv/x.py ~ file://~/y src/greet.py . ~/project-two {tmp_path}less"
     assert last_result(repo, task)["output"] == expected
-    assert repo.read(state_path(task)).count(str(tmp_path)) == 1
+    assert str(tmp_path) not in repo.read(state_path(task)).replace(f"{tmp_path}less", "")
 
 
 def test_cutting_long_output_leaves_no_half_of_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", "/home/someone")
-    output = checks.run('yes "$HOME/a" | head -n 1000; exit 1', [], str(tmp_path), 60)["output"]
-    assert set(output) == set("~/a\n") and len(output) == limits.CHECK_OUTPUT_BYTES
+    output = checks.run('yes "$HOME/a" | head -n 100000; exit 1', [], str(tmp_path), 60)["output"]
+    assert set(output.split("\n")) == {"~/a"} and len(output) == limits.CHECK_OUTPUT_BYTES - 1
 
 
 def test_a_home_at_the_root_changes_no_path(tmp_path, monkeypatch):
