@@ -130,16 +130,17 @@ def _code_in(command: Command, words: list[str], fed: list[str], scripts: dict[s
     if words[0].startswith(("$(", "`")):
         code += printed
     for at, word in enumerate(words):
-        name, rest = _name(word), words[at + 1 :]
+        name = _name(word)
         if _takes_text(words[at : at + 8]) or (at == 0 and _ARC.fullmatch(word[:4096])):
             break
         if name in _RUNS_INPUT and (name not in (".", "at") or at == 0):
-            code += fed + printed + [text for file in rest for text in scripts.get(_name(file), [])]
+            code += fed + printed + [text for file in words[at:] for text in scripts.get(_name(file), [])]
         if name in _RUNS_ARGUMENTS or (words[0] == "git" and word in _GIT_THAT_RUNS):
-            return code + [text.removeprefix("--exec=") for text in rest]
+            return code + [text.removeprefix("--exec=") for text in words[at + 1 :]]
         option, _, value = word.partition("=")
         if _BEFORE_CODE.fullmatch(option):
-            code += [value] if value else [text for text in rest[:4] if not text.startswith("-")][:1]
+            arguments = [value, *words[at + 1 : at + 5]]
+            code += [text for text in arguments if text and not text.startswith("-")][:1]
     return code
 
 

@@ -1,5 +1,7 @@
 """A person's verb is denied where it could run, and not where it is only text."""
 
+import random
+
 import pytest
 
 from arc.hook.commands import persons_verb_in
@@ -134,3 +136,11 @@ def test_a_verb_that_could_run_is_found(command):
 @pytest.mark.parametrize("command", ONLY_TEXT, ids=lambda command: command[:40])
 def test_a_verb_that_is_only_text_is_left_alone(command):
     assert persons_verb_in(command) is None
+
+
+def test_no_broken_command_line_crashes_or_hangs_it():
+    pieces = [*"'\"`$()<>|&;#\\\n\t ={}", "$(", "<<", "<<<", "EOF", "arc ", "approve", "bash -c ", "A=", "$A "]
+    chance = random.Random(1)
+    for _ in range(3000):
+        command = "".join(chance.choices(pieces, k=chance.randint(1, 25)))
+        assert persons_verb_in(f"echo arc approve; {command}") in (None, "approve")
