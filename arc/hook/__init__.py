@@ -55,7 +55,7 @@ def _read_payload() -> Any:
 
 def _project(client: str, cwd: str) -> Store:
     """The session's project. In some clients `cwd` follows the model's `cd`."""
-    store = Store.find(cwd)
+    store = guard.project_at(cwd)
     return store if store.exists else Store.find(os.environ.get(CLIENTS[client].project_variable) or cwd)
 
 

@@ -83,6 +83,15 @@ def judge_command(command: str, cwd: str) -> str | None:
     return f"Arc: `{verb}` is not yours to run. Only the person decides: stop and ask them."
 
 
+def project_at(cwd: str) -> Store:
+    """In a worktree that the project's tasks bind, a person's typed command is meant for those tasks."""
+    store = _store_of(cwd)
+    if project_around(store) is None:
+        return store
+    binding = _binding(store)
+    return binding.store if binding.open_tasks else store
+
+
 def waiting(cwd: str) -> list[str]:
     """The tasks taken up here that have been submitted and not changed since."""
     _, open_tasks, lost, _ = _taken_up(Store.find(cwd))
@@ -91,8 +100,7 @@ def waiting(cwd: str) -> list[str]:
 
 def session_note(cwd: str, client: str) -> str | None:
     """For a model with no memory. It asks git nothing, so it gives no step that depends on the code."""
-    own = _store_of(cwd)
-    store, open_tasks, lost, unreadable = _binding(own)
+    _, open_tasks, lost, unreadable = _binding(_store_of(cwd))
     if lost:
         note = f"Arc: {next(iter(lost.values()))}"
     elif len(open_tasks) > 1:
@@ -104,10 +112,7 @@ def session_note(cwd: str, client: str) -> str | None:
     elif open_tasks:
         task, standing = open_tasks[0]
         note = f'Arc task {task.id} "{_title(task, 60)}", in {standing.phase}. '
-        if store is own:
-            note += _next_step(task, standing, client)
-        else:
-            note += f"It binds this worktree too. `resume {task.id}` carries it on here."
+        note += _next_step(task, standing, client)
     elif unreadable:
         note = f"Arc: {unreadable.message}"
     else:

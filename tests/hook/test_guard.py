@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from hook_caller import ATTENDED, Hook
 from scratch import Repo, plan_text, refused
 
 from arc.hook import guard
@@ -61,6 +62,14 @@ def test_a_worktree_inside_the_project_is_bound_until_it_has_its_own_task(repo, 
     assert f"`resume {task}`" in inner.denial(repo.plan_path())
     inner.planned("do", files=["src/other.py"], check=None)
     assert inner.denial("src/other.py") is None and inner.denial("src/greet.py")
+
+
+def test_a_command_typed_in_a_bound_worktree_reaches_the_projects_task(repo):
+    repo.configure("language: en\n")
+    task = repo.drafted()
+    repo.project.submit()
+    Hook(worktree(repo), env=ATTENDED["claude"]).type("reject", "Too wide")
+    assert repo.project.resume(task)["rejection"]["reason"] == "Too wide"
 
 
 def test_a_worktree_is_bound_by_a_package_of_a_monorepo(repo):

@@ -139,7 +139,18 @@ def test_a_verb_that_is_only_text_is_left_alone(command):
 
 
 def test_no_broken_command_line_crashes_or_hangs_it():
-    pieces = [*"'\"`$()<>|&;#\\\n\t ={}", "$(", "<<", "<<<", "EOF", "arc ", "approve", "bash -c ", "A=", "$A "]
+    pieces = [
+        *"'\"`$()<>|&;#\\\n\t ={}",
+        "$(",
+        "<<",
+        "<<<",
+        "EOF",
+        "arc ",
+        "approve",
+        "bash -c ",
+        "A=",
+        "$A ",
+    ]
     chance = random.Random(1)
     for _ in range(3000):
         command = "".join(chance.choices(pieces, k=chance.randint(1, 25)))
