@@ -7,9 +7,9 @@ from contextlib import suppress
 from arc.model.errors import ArcError
 from arc.storage.checkout import ask_git
 from arc.storage.files import git_top
-from arc.storage.store import LOCAL, Store
+from arc.storage.store import Store
+from arc.storage.taken import SCRATCH
 
-_MADE = f"{LOCAL}/scratch"
 _MOST_BYTES = 1024 * 1024
 # A client's local settings are often ignored too, and can turn its hooks off.
 _SETTINGS = r"(?i)(?:^|/)\.[^/]+/(?:settings|hooks|config)[./]"
@@ -20,7 +20,7 @@ def is_scratch(store: Store, owners: list[str], real: str) -> bool:
     marks = [os.fsencode(f"{owner} {real}") + b"\0" for owner in owners]
     if os.path.lexists(real):
         with suppress(ArcError):
-            made = store.read(_MADE, _MOST_BYTES) or b""
+            made = store.read(SCRATCH, _MOST_BYTES) or b""
             return any(mark in made for mark in marks)
         return False
 
@@ -32,6 +32,6 @@ def is_scratch(store: Store, owners: list[str], real: str) -> bool:
         return False
     if not ask_git(top, "check-ignore", "--stdin", "-z", stdin=os.fsencode(f"./{path}\0")):
         return False
-    with suppress(ArcError, OSError), open(store.locate_own(_MADE), "ab") as file:
+    with suppress(ArcError, OSError), open(store.locate_own(SCRATCH), "ab") as file:
         file.write(b"".join(marks))  # one append, so hooks that run side by side need no lock
     return True

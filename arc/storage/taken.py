@@ -9,6 +9,9 @@ from arc.model.errors import ArcError
 from arc.storage.checkout import rescue_root
 from arc.storage.store import INDEX, LOCAL, TAKEN, Store, dump, is_task_id
 
+SCRATCH = f"{LOCAL}/scratch"
+"""The git-ignored files that the agents of these tasks made."""
+
 
 class Taken(NamedTuple):
     ids: list[str]
@@ -33,6 +36,8 @@ def write(store: Store, taken: Taken) -> None:
     store.save(TAKEN, text)
     if not taken.ids:
         forget(store)
+        with suppress(OSError, ArcError):
+            os.remove(store.locate_own(SCRATCH))
     elif rescue := rescue_root(store.root):
         with suppress(ArcError):  # a sandbox may make the git folder read-only
             Store(rescue).write(TAKEN, text, via=LOCAL, durable=False)
