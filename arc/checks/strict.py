@@ -18,6 +18,7 @@ _PRELUDE = (
 )
 _GREPS = {"grep", "egrep", "fgrep", "rg"}
 _QUIET = re.compile(r"-[a-zA-Z]*q[a-zA-Z]*|--quiet|--silent|1?>\s*/dev/null")
+_LEAVES_EARLY = re.compile(r"-[a-zA-Z]*m\d*|--max-count.*")
 _RUNS_TESTS = re.compile(r"(.*/)?(pytest|unittest|jest|vitest|mocha|ava|rspec)|(--)?test")
 _READS_STATUS = re.compile(r"\$\?|PIPESTATUS")
 
@@ -48,8 +49,11 @@ def _insertions(command: str) -> list[Insertion]:
 
 
 def _can_be_continued(pipeline: Pipeline) -> bool:
-    last = pipeline.commands[-1]
-    return last[-1].text not in KEYWORDS and last[0].text not in ("for", "select")
+    """Not the heading of a loop, a block or a function."""
+    words = [word.text for word in pipeline.commands[-1]]
+    if words[-1] in KEYWORDS or words[-1].endswith("()"):
+        return False
+    return {"for", "select", "function"}.isdisjoint(words)
 
 
 def _without_keywords(pipeline: Pipeline) -> Pipeline:
@@ -69,12 +73,14 @@ def _within(pipeline: Pipeline) -> list[Insertion]:
         # -e overlooks a negation, but not a subshell.
         opening = "( set +o pipefail; " if ends_in_grep else "( "
         return [(pipeline.start, opening), *insertions, (pipeline.end, " )")]
-    if not ends_in_grep or not _is_quiet(last):
+    if not ends_in_grep:
         return insertions
-    if any(_RUNS_TESTS.fullmatch(word.text) for word in first):
-        # "1 failed, 3 passed" must not satisfy `pytest | grep -q passed`.
+    # Tests must pass too: "1 failed, 3 passed" does not satisfy `pytest | grep -q passed`.
+    if _has_option(last, _QUIET) and not any(_RUNS_TESTS.fullmatch(word.text) for word in first):
+        return [(pipeline.start, "( set +o pipefail; "), *insertions, (pipeline.end, " )")]
+    if _has_option(last, _QUIET) or _has_option(last, _LEAVES_EARLY):
         return [*insertions, (last[0].start, "{ "), (pipeline.end, " && cat >/dev/null; }")]
-    return [(pipeline.start, "( set +o pipefail; "), *insertions, (pipeline.end, " )")]
+    return insertions
 
 
 def _within_group(word: Word) -> list[Insertion]:
@@ -85,6 +91,6 @@ def _within_group(word: Word) -> list[Insertion]:
     return [(word.start + 1, " "), *((word.start + 1 + at, text) for at, text in inside)]
 
 
-def _is_quiet(grep: list[Word]) -> bool:
+def _has_option(grep: list[Word], option: re.Pattern[str]) -> bool:
     texts = [word.text for word in grep]
-    return any(_QUIET.fullmatch(text) for text in [*texts, " ".join(texts[-2:])])
+    return any(option.fullmatch(text) for text in [*texts, " ".join(texts[-2:])])
