@@ -8,13 +8,13 @@ import time
 from contextlib import suppress
 
 from arc.checks import processes, reading
+from arc.checks.cancelling import raise_if_cancelled
 from arc.checks.excerpts import clipped, excerpt
 from arc.model import limits
-from arc.model.errors import ArcError
 from arc.model.results import Result
 from arc.model.text import printable
 
-__all__ = ["excerpt", "raise_if_cancelled", "run", "with_output"]
+__all__ = ["excerpt", "run", "with_output"]
 
 _COULD_NOT_START = 126  # as a shell would say it
 _READ_BYTES = 1024 * 1024  # from the end of the output
@@ -28,7 +28,7 @@ def run(
     command: str, ids: list[str], folder: str, timeout: float, cancelled: threading.Event | None = None
 ) -> Result:
     started = time.monotonic()
-    exit_code, output = _execute(command, folder, timeout, cancelled or threading.Event())
+    exit_code, output = _execute(command, folder, timeout, cancelled)
     seconds = round(time.monotonic() - started, 2)
     result: Result = {"ids": ids, "command": command, "exit": exit_code, "seconds": seconds, "output": ""}
     return with_output(result, output, folder)
@@ -66,7 +66,9 @@ def _without_local_paths(text: str, folder: str) -> str:
     return text
 
 
-def _execute(command: str, folder: str, timeout: float, cancelled: threading.Event) -> tuple[int | None, str]:
+def _execute(
+    command: str, folder: str, timeout: float, cancelled: threading.Event | None
+) -> tuple[int | None, str]:
     tail = bytearray()
     raise_if_cancelled(cancelled)
     try:
@@ -83,18 +85,15 @@ def _execute(command: str, folder: str, timeout: float, cancelled: threading.Eve
     return exit_code, output
 
 
-def _wait(process: "subprocess.Popen[bytes]", timeout: float, cancelled: threading.Event) -> int | None:
+def _wait(
+    process: "subprocess.Popen[bytes]", timeout: float, cancelled: threading.Event | None
+) -> int | None:
     deadline = time.monotonic() + timeout
     while (left := deadline - time.monotonic()) > 0:
         raise_if_cancelled(cancelled)
         with suppress(subprocess.TimeoutExpired):
             return process.wait(min(left, _POLL_SECONDS))
     return None
-
-
-def raise_if_cancelled(cancelled: threading.Event) -> None:
-    if cancelled.is_set():
-        raise ArcError("cancelled", "The checks were cancelled.", "Run `arc verify` to start them again.")
 
 
 def _keep_tail(process: "subprocess.Popen[bytes]", tail: bytearray) -> None:

@@ -1,0 +1,84 @@
+"""One run of a task's checks at a time."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from scratch import refused
+
+from arc.checks import jobs
+
+HOLDER = """
+from arc.checks import jobs
+from arc.storage.store import Store
+with jobs.exclusive(Store.find("."), "a1") as job:
+    job.tell("pytest 한글")
+    print(flush=True)
+    input()
+"""
+
+
+@pytest.fixture
+def holder(repo):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HOLDER], cwd=repo.path, **pipes) as process:
+        process.stdout.readline()
+        yield process
+        process.kill()
+
+
+def enter(store, task_id, cancelled=None):
+    with jobs.exclusive(store, task_id, cancelled) as job:
+        return job.waited, jobs.running(store, task_id)
+
+
+def test_asking_creates_nothing(repo):
+    assert jobs.running(repo.store, "a1") is None
+    assert not repo.store.exists
+
+
+def test_the_command_is_told_until_its_runner_is_killed(repo, holder):
+    assert (jobs.running(repo.store, "a1"), jobs.running(repo.store, "b2")) == ("pytest 한글", None)
+    assert repo.git("status", "--porcelain") == ""
+    holder.kill()
+    holder.wait()
+    assert jobs.running(repo.store, "a1") is None
+    assert enter(repo.store, "a1") == (False, None)
+
+
+def test_a_second_caller_waits_for_the_same_task_only(repo, holder):
+    assert enter(repo.store, "b2") == (False, None)
+    with ThreadPoolExecutor() as pool:
+        second = pool.submit(enter, repo.store, "a1")
+        with pytest.raises(TimeoutError):
+            second.result(0.5)
+        holder.communicate(b"\n")
+        assert second.result(30) == (True, None)
+
+
+def test_a_wait_can_be_cancelled_also_within_one_process(repo):
+    cancelled = threading.Event()
+    cancelled.set()
+    with jobs.exclusive(repo.store, "a1") as job:
+        job.tell("make test")
+        refused("cancelled", enter, repo.store, "a1", cancelled)
+        assert jobs.running(repo.store, "a1") == "make test"
+    assert jobs.running(repo.store, "a1") is None
+
+
+def test_what_every_command_asks_needs_no_heavy_import(repo, holder):
+    script = """
+import sys
+from arc.storage.store import Store
+before = set(sys.modules)
+from arc.checks import breaks, jobs
+breaks.recover(Store.find("."))
+assert jobs.running(Store.find("."), "a1")
+print(*set(sys.modules) - before)
+"""
+    added = subprocess.check_output([sys.executable, "-c", script], cwd=repo.path, text=True).split()
+    assert {"filelock", "subprocess", "threading", "pathlib", "dataclasses", "shutil", "ast"}.isdisjoint(
+        added
+    )
