@@ -10,6 +10,7 @@ from arc.checks.runners import LOAD_ERRORS, NOISE, RUNNERS
 _FIRST_REASON_LINES = 7
 _LATER_REASON_LINES = 4
 _SHORTEST_LINE_BYTES = 100
+_LINES_AT_EACH_END = 15_000
 
 
 def excerpt(output: str, size: int) -> str:
@@ -18,7 +19,9 @@ def excerpt(output: str, size: int) -> str:
         return output
     longest = min(max(size // 4, _SHORTEST_LINE_BYTES), size)
     noise = re.compile("|".join(NOISE))
-    lines = [_without_rules(line) for line in output.split("\n") if not noise.match(line)]
+    lines = output.split("\n")
+    del lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END]
+    lines = [_without_rules(line) for line in lines if not noise.match(line)]
     shown = [clipped(line, longest) for line in lines]
     chosen: set[int] = set()
     room = size + 1  # the last line has no line end
@@ -38,11 +41,14 @@ def excerpt(output: str, size: int) -> str:
 
 
 def clipped(line: str, size: int) -> str:
-    if len(line.encode()) <= size:
+    """At most `size` bytes, from both ends."""
+    content, room = line.encode(), size - len("…".encode())
+    if len(content) <= size:
         return line
-    if size < len("…".encode()):
+    if room <= 0:
         return ""
-    return line.encode()[: size - len("…".encode())].decode(errors="ignore") + "…"
+    start, end = content[: room * 2 // 3], content[room * 2 // 3 - room :]
+    return f"{start.decode(errors='ignore')}…{end.decode(errors='ignore')}"
 
 
 def _without_rules(line: str) -> str:

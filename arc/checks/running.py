@@ -18,8 +18,9 @@ __all__ = ["excerpt", "run", "with_output"]
 
 _COULD_NOT_START = 126  # as a shell would say it
 _READ_BYTES = 1024 * 1024  # from the end of the output
+_CHUNK_BYTES = 64 * 1024
 _PATH_BYTES = 4096
-_LINE_CHARACTERS = 2000
+_LINE_BYTES = 2000
 _LAST_LINE_BYTES = 200
 _POLL_SECONDS = 0.1
 
@@ -37,7 +38,7 @@ def run(
 def with_output(result: Result, output: str, folder: str) -> Result:
     """A state is committed, so it keeps of the output only what someone needs, and no local path."""
     output = _without_local_paths(_as_shown(output), folder)
-    output = re.sub(rf"(?m)^(.{{{_LINE_CHARACTERS}}}).+", r"\1", output).strip("\n")
+    output = "\n".join(clipped(line, _LINE_BYTES) for line in output.strip("\n").split("\n"))
     result = result.copy()
     counts = reading.counts(result["command"], output)
     if counts is not None:
@@ -99,6 +100,6 @@ def _wait(
 def _keep_tail(process: "subprocess.Popen[bytes]", tail: bytearray) -> None:
     assert process.stdout
     with process.stdout:
-        while chunk := process.stdout.read(_READ_BYTES):
+        while chunk := process.stdout.read(_CHUNK_BYTES):
             tail += chunk
             del tail[:-_READ_BYTES]

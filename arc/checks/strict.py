@@ -20,6 +20,8 @@ _GREPS = {"grep", "egrep", "fgrep", "rg"}
 _QUIET = re.compile(r"-[a-zA-Z]*q[a-zA-Z]*|--quiet|--silent|1?>\s*/dev/null")
 _LEAVES_EARLY = re.compile(r"-[a-zA-Z]*m\d*|--max-count.*")
 _RUNS_TESTS = re.compile(r"(.*/)?(pytest|unittest|jest|vitest|mocha|ava|rspec)|(--)?test")
+_NEVER_ENDS = re.compile(r"<?/dev/(zero|u?random)")
+_GROUP = re.compile(r'(?:\w+="?\$)?\((?!\()(.*)\)"?', re.DOTALL)  # `(…)` or `name=$(…)`
 _READS_STATUS = re.compile(r"\$\?|PIPESTATUS")
 
 Insertion = tuple[int, str]
@@ -73,22 +75,26 @@ def _within(pipeline: Pipeline) -> list[Insertion]:
         # -e overlooks a negation, but not a subshell.
         opening = "( set +o pipefail; " if ends_in_grep else "( "
         return [(pipeline.start, opening), *insertions, (pipeline.end, " )")]
+    last_decides = [(pipeline.start, "( set +o pipefail; "), *insertions, (pipeline.end, " )")]
+    if len(pipeline.commands) > 1 and any(_NEVER_ENDS.fullmatch(word.text) for word in first):
+        return last_decides
     if not ends_in_grep:
         return insertions
     # Tests must pass too: "1 failed, 3 passed" does not satisfy `pytest | grep -q passed`.
     if _has_option(last, _QUIET) and not any(_RUNS_TESTS.fullmatch(word.text) for word in first):
-        return [(pipeline.start, "( set +o pipefail; "), *insertions, (pipeline.end, " )")]
+        return last_decides
     if _has_option(last, _QUIET) or _has_option(last, _LEAVES_EARLY):
         return [*insertions, (last[0].start, "{ "), (pipeline.end, " && cat >/dev/null; }")]
     return insertions
 
 
 def _within_group(word: Word) -> list[Insertion]:
-    if not re.fullmatch(r"\((?!\().*\)", word.text, re.DOTALL):
+    group = _GROUP.fullmatch(word.text)
+    if group is None:
         return []
-    inside = _insertions(word.text[1:-1])
+    start = word.start + group.start(1)
     # The space keeps an inserted `(` from making `((`, which starts arithmetic.
-    return [(word.start + 1, " "), *((word.start + 1 + at, text) for at, text in inside)]
+    return [(start, " "), *((start + at, text) for at, text in _insertions(group[1]))]
 
 
 def _has_option(grep: list[Word], option: re.Pattern[str]) -> bool:

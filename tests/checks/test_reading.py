@@ -99,6 +99,11 @@ def test_an_excerpt_keeps_to_its_size(size):
         assert len(excerpt(output, size).encode()) <= size
 
 
+def test_a_very_long_line_keeps_both_ends():
+    text = read("sh a.sh", f"the start {'x' * 100_000} the end", 1)["output"]
+    assert text.startswith("the start") and text.endswith("the end")
+
+
 def test_summaries_add_up():
     output = "\n".join(sample(name)[1] for name in ("pytest/pass", "pytest/skip", "jest/fail", "cargo/none"))
     assert counts(read("make test", output, 1)) == (4, 1, 2)

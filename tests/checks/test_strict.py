@@ -15,6 +15,8 @@ PASSING = [
     f"{WRITER} | head -n 3 | grep -x 2 && true",
     f"first=$({WRITER} | head -1); test $first = 0",
     f"{WRITER} | grep -m1 1",
+    "cat /dev/zero | head -c 8 >zeros; true",
+    'name="$(cat </dev/zero | head -c 8 | tr -c a a)"; test $name = aaaaaaaa',
     "yes | head -1",
     "yes | read answer",
     "(echo usage; exit 2) | grep -q usage",
@@ -67,6 +69,7 @@ FAILING = [
     "false; true; test $? = 0",
     "pytest() { echo 1 failed, 3 passed; false; }; pytest | grep -q passed",
     "head missing",
+    "n=$(false | wc -l); true",
     "echo 'unclosed",
 ]
 
