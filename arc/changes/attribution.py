@@ -1,18 +1,49 @@
 """Whose change is this, and is it in scope?"""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from arc.changes import patch
 from arc.model.records import Change
 from arc.model.scope import Scope
 from arc.model.task import Task
 
+Files = Mapping[str, Change]
 Lines = Callable[[str, str | None], list[str] | None]
 """Gives the line hashes of a path's content, or None if it has none or is too large."""
-Others = Sequence[tuple[Task, bool]]
-"""The other tasks that can have a hand in this checkout's changes, and whether each is taken up here."""
+
+
+class Contents(Protocol):
+    @property
+    def files(self) -> Mapping[str, str]: ...
+    def lines(self, path: str, wanted: str | None) -> list[str] | None: ...
+    def load_lines(self, versions: Iterable[tuple[str, str | None]]) -> None: ...
+
+
+class Other:
+    """Another task that can have a hand in this checkout's changes. Its lists are read once, for many files."""
+
+    def __init__(self, task: Task, *, taken_up: bool, began_with: Collection[str] = ()) -> None:
+        self.id, self.closed = task.id, task.closed
+        self.began_with = began_with
+        """The paths that were dirty when it began."""
+        self.writable = task.scope if taken_up and not task.closed else Scope()
+        submitted = {path: c for path, c in task.submitted.items() if self.writable.allows(path)}
+        self.records: list[Files] = [] if task.dropped else [task.accepted, task.carried, submitted]
+
+
+class Checkout(NamedTuple):
+    seen: Files
+    """Every change made here since the task began, whoever's it is."""
+    baseline: Files
+    """What was dirty before the task began."""
+    saw_it_all: bool
+    """If not, a change may have begun earlier than it seems to."""
+    contents: Contents
+    alongside: Callable[[], Sequence[Other]]
+    """The tasks that are taken up here, or went on since this one began."""
+    earlier: Callable[[], Sequence[Other]]
+    """The rest of those whose work may lie uncommitted."""
 
 
 class Changes(NamedTuple):
@@ -51,85 +82,118 @@ def is_same(path: str, recorded: Change | None, seen: Change, lines: Lines, *, e
     return before is not None and after is not None and patch.apply(recorded["patch"], before) == after
 
 
-def sort_out(
-    task: Task,
-    seen: Mapping[str, Change],
-    baseline: Mapping[str, Change],
-    present: Callable[[str], str | None],
-    lines: Lines,
-    others: Callable[[], Others],
-    *,
-    saw_it_all: bool,
-) -> Changes:
-    """Sort the changes `seen` in this checkout.
-
-    `baseline` was dirty before the task began, and `present` gives a path's content now. Unless the checkout
-    `saw_it_all`, a change may have begun earlier than it seems to.
-    """
+def sort_out(task: Task, checkout: Checkout) -> tuple[Changes, dict[str, Other]]:
+    """The task's changes, and the files that other tasks changed since it began."""
     accepted, carried, submitted = task.accepted, task.carried, task.submitted
-    seen = _with_recorded(seen, {**accepted, **carried, **submitted}, present, lines)
-    same = partial(is_same, lines=lines, exactly=saw_it_all)
+    baseline, contents = checkout.baseline, checkout.contents
+    recorded = {**accepted, **carried, **submitted}
+    seen = _with_recorded(checkout.seen, recorded, contents)
+    _prepare(seen, [accepted, carried, submitted, baseline], contents)
     scope, steps = task.scope, Scope(["steps"], task.plan, task.rules)
     whole_plan = Scope([w for phase in task.phases.values() for w in phase["writes"]], task.plan, task.rules)
     lost = [
-        path for path, change in baseline.items() if path not in seen and present(path) == change["before"]
+        p for p, change in baseline.items() if p not in seen and contents.files.get(p) == change["before"]
     ]
-    result = Changes({}, [], [], [], lost, [])
+    result, by_others = Changes({}, [], [], [], lost, []), {}
+    claims = _Claims(checkout, seen)
+
+    def is_as(record: Files, path: str) -> bool:
+        return is_same(path, record.get(path), seen[path], contents.lines, exactly=checkout.saw_it_all)
 
     for path, change in sorted(seen.items()):
-        if same(path, accepted.get(path), change):
+        if is_as(accepted, path):
             result.files[path] = accepted[path]
             result.approved.append(path)
             continue
-        if same(path, carried.get(path), change) and (not task.plan or whole_plan.allows(path)):
+        if is_as(carried, path) and (not task.plan or whole_plan.allows(path)):
             result.files[path] = carried[path]
             continue
-        was_dirty = is_same(path, baseline.get(path), change, lines)
         in_scope = scope.allows(path)
-        if was_dirty and (not in_scope or _is_claimed(others(), path, change, partial(same, exactly=True))):
-            result.already_dirty.append(path)
-        elif in_scope or not _is_claimed(others(), path, change, partial(same, exactly=False)):
-            result.files[path] = submitted[path] if same(path, submitted.get(path), change) else change
+        if is_same(path, baseline.get(path), change, contents.lines):
+            if not in_scope or claims.working_on(path) or claims.recorded(path, exactly=True):
+                result.already_dirty.append(path)
+                continue
+            other = None
+        elif in_scope:
+            other = None if is_as(submitted, path) else claims.came_first(path)
+        else:
+            other = claims.working_on(path) or claims.recorded(path, exactly=False)
+
+        if other is None:
+            result.files[path] = submitted[path] if is_as(submitted, path) else change
             if not in_scope:
                 result.out_of_scope.append(path)
-        elif path in accepted:  # the other task built on this one's work
+            continue
+        by_others[path] = other
+        # The other task may have built on this one's work.
+        if in_scope and path in recorded and recorded[path] != accepted.get(path):
+            result.files[path] = recorded[path]
+        elif path in accepted:
             result.files[path] = accepted[path]
             result.approved.append(path)
 
     undone = [path for path in accepted if path not in seen and steps.allows(path) and not scope.allows(path)]
     result.out_of_scope.extend(undone)
-    return result
+    return result, by_others
 
 
-def _with_recorded(
-    seen: Mapping[str, Change],
-    recorded: Mapping[str, Change],
-    present: Callable[[str], str | None],
-    lines: Lines,
-) -> dict[str, Change]:
+class _Claims:
+    """Which other task answers for a changed file. Their states are read only when a file needs them."""
+
+    def __init__(self, checkout: Checkout, seen: Files) -> None:
+        self._checkout, self._seen = checkout, seen
+        self._prepared: set[str] = set()
+
+    def working_on(self, path: str) -> Other | None:
+        return next((other for other in self._checkout.alongside() if other.writable.allows(path)), None)
+
+    def recorded(self, path: str, *, exactly: bool) -> Other | None:
+        others = (*self._checkout.alongside(), *self._checkout.earlier())
+        return next((other for other in others if self._has(other, path, exactly)), None)
+
+    def came_first(self, path: str) -> Other | None:
+        """Of two tasks that may both write a file, the change is that one's which brought it to a gate first."""
+        for other in self._checkout.alongside():
+            had_a_hand = path in other.began_with and path not in self._checkout.baseline
+            if not had_a_hand and self._has(other, path, exactly=True):
+                return other
+        return None
+
+    def _has(self, other: Other, path: str, exactly: bool) -> bool:
+        contents, change = self._checkout.contents, self._seen[path]
+        if other.id not in self._prepared:
+            self._prepared.add(other.id)
+            _prepare(self._seen, other.records, contents)
+        return any(is_same(path, r.get(path), change, contents.lines, exactly=exactly) for r in other.records)
+
+
+def _prepare(seen: Files, records: Sequence[Files], contents: Contents) -> None:
+    """Read at one go the files that `is_same` will ask for: those whose base has moved."""
+    contents.load_lines(
+        (path, side)
+        for record in records
+        for path, change in record.items()
+        if "patch" in change and path in seen and seen[path]["before"] != change["before"]
+        for side in (seen[path]["before"], seen[path]["after"])
+    )
+
+
+def _with_recorded(seen: Files, recorded: Files, contents: Contents) -> dict[str, Change]:
     """What was recorded elsewhere, and is still in the file, came here by a way that git does not show."""
     result = dict(seen)
+    built_on = {}
     for path, change in recorded.items():
         if path in seen:
             if seen[path]["before"] == change["after"] and seen[path]["after"] != change["before"]:
                 result[path] = {"before": change["before"], "after": seen[path]["after"]}
-        elif (now := present(path)) == change["after"]:
+        elif (now := contents.files.get(path)) == change["after"]:
             result[path] = change
         elif now and change["after"] and now != change["before"]:
-            text = lines(path, now) if "patch" in change else None
-            if text is None or patch.apply(change["patch"], text) == text:
-                result[path] = change
+            built_on[path] = now
+    contents.load_lines((path, now) for path, now in built_on.items() if "patch" in recorded[path])
+    for path, now in built_on.items():
+        change = recorded[path]
+        text = contents.lines(path, now) if "patch" in change else None
+        if text is None or patch.apply(change["patch"], text) == text:
+            result[path] = change
     return result
-
-
-def _is_claimed(
-    others: Others, path: str, change: Change, same: Callable[[str, Change, Change], bool]
-) -> bool:
-    """Was another task approved to make this change, or is one that is taken up here working on the file?"""
-    for other, taken in others:
-        if taken and not other.closed and other.scope.allows(path):
-            return True
-        for files in () if other.dropped else (other.accepted, other.carried):
-            if path in files and same(path, files[path], change):
-                return True
-    return False

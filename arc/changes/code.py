@@ -1,14 +1,16 @@
 """The facts about a task's code, gathered from git when a rule first asks for them."""
 
 import os
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from arc.changes import attribution, commits, diffs, reflog, snapshots
-from arc.changes.attribution import Changes, Others
-from arc.changes.tree import Tree
+from arc.changes import attribution, commits, diffs, hidden, reflog, snapshots
+from arc.changes.attribution import Changes, Checkout, Other
+from arc.changes.origins import Start
+from arc.changes.tree import Tree, fingerprint_of
 from arc.model import digest
 from arc.model.errors import ArcError
 from arc.model.plan import Plan
@@ -27,8 +29,10 @@ def _start_path(task_id: str) -> str:
 def note_start(store: Store, task_id: str, tree: Tree, *, began_here: bool) -> None:
     """Remember how this checkout stood, so that what came before is not taken for the task's work."""
     if tree.git:
-        start: dict[str, object] = {"head": tree.git.head} if began_here else {}
-        start |= {"mark": reflog.mark(reflog.read(tree.git)), "dirty": tree.with_patches(tree.dirty)}
+        start: dict[str, object] = {"dirty": tree.with_patches(tree.dirty), "hidden": hidden.at_start(tree)}
+        start["mark"] = reflog.mark(reflog.read(tree.git))
+        if began_here:
+            start["head"] = tree.git.head
         store.save(_start_path(task_id), dump(start))
 
 
@@ -50,6 +54,11 @@ def standing_now(store: Store, task: Task) -> Standing:
     return standing
 
 
+def _is_code(plan: Plan | None) -> Callable[[str], bool]:
+    is_doc, steps = matcher(plan["docs"] if plan else []), Scope(["steps"], plan)
+    return lambda path: not is_doc(path) or steps.allows(path)
+
+
 class TaskCode:
     def __init__(self, store: Store, task: Task) -> None:
         self._store = store
@@ -67,8 +76,39 @@ class TaskCode:
 
     def fingerprint_under(self, plan: Plan | None) -> str:
         """What the fingerprint would be with another plan's `docs` and steps."""
-        is_doc, steps = matcher(plan["docs"] if plan else []), Scope(["steps"], plan)
-        return self.tree.fingerprint(lambda path: not is_doc(path) or steps.allows(path))
+        return self.tree.fingerprint(_is_code(plan))
+
+    @cached_property
+    def own_fingerprint(self) -> str:
+        """The fingerprint without what other open tasks have since done to files that no step here names."""
+        steps, baseline = Scope(["steps"], self._task.plan), self._start.get("dirty", {})
+        theirs = [p for p, other in self._sorted[1].items() if not other.closed and not steps.allows(p)]
+        if not theirs:
+            return self.fingerprint
+        files = dict(self.tree.files)
+        for path in self.seen.keys() & theirs:
+            original = baseline[path]["after"] if path in baseline else self.seen[path]["before"]
+            files.pop(path, None)
+            if original:
+                files[path] = original
+        return fingerprint_of(files, _is_code(self._task.plan))
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """What to record with a run of the checks, for `is_as_in`."""
+        if self.own_fingerprint == self.fingerprint:
+            return [self.fingerprint]
+        # It has a name of its own, or the run would still count once the other task's work is taken away.
+        return [self.fingerprint, digest.of_data(["beside other work", self.own_fingerprint])]
+
+    def is_as_in(self, recorded: Collection[str]) -> bool:
+        """Is this the code of a run that recorded these fingerprints, but for other open tasks' own files?"""
+        if self.fingerprint in recorded or {self.own_fingerprint, *self.fingerprints}.intersection(recorded):
+            return True
+        if not self.tree.parts:
+            return False
+        # Format version 2 took an inner repository for one file.
+        return fingerprint_of(self.tree.files_and_gitlinks, _is_code(self._task.plan)) in recorded
 
     @cached_property
     def whole(self) -> str:
@@ -83,34 +123,25 @@ class TaskCode:
             return self.tree.fingerprint(is_test)
         return digest.of_data({path: c["after"] for path, c in self.changes.files.items() if is_test(path)})
 
-    @cached_property
+    @property
     def seen(self) -> dict[str, Change]:
         """Every change made here since the task began, whoever's it is."""
-        if not self.tree.git:
-            return {}
-        heads = self._task.heads
-        start = commits.Start(
-            head=self._start.get("head", heads[0]) if heads else self._start.get("head", self.head),
-            time=self._began,
-            mark=self._start.get("mark"),
-            began_here="head" in self._start,
-            last_recorded=heads[-1] if heads else None,
-        )
-        return commits.seen(self.tree, start, state_path(self._task.id), self._task.scope.allows)
+        return self._seen.files
 
     @cached_property
     def changes(self) -> Changes:
+        changes = self._sorted[0]
         if not self.tree.git:
-            return Changes({}, [], [], [], [], [])
-        return attribution.sort_out(
-            self._task,
-            self.seen,
-            self._start.get("dirty", {}),
-            present=lambda path: self.tree.files.get(path),
-            lines=self.tree.lines,
-            others=lambda: self._others,
-            saw_it_all="head" in self._start,
+            return changes
+        start = self._start.get("hidden", {})
+        return changes._replace(
+            unseen=hidden.unseen(self.tree, self._task.plan, changes.files, start, self._began)
         )
+
+    @property
+    def changed_by_others(self) -> dict[str, str]:
+        """The files that other tasks changed here since this one began, each with that task's id."""
+        return {path: other.id for path, other in self._sorted[1].items()}
 
     @cached_property
     def compared(self) -> dict[str, diffs.LineCounts]:
@@ -124,11 +155,40 @@ class TaskCode:
             contents = [(path, change["after"]) for path, change in self.changes.files.items()]
             with self.tree.objects(contents) as git:
                 snapshots.keep(git, self._task.id, snapshots.blob_ids(contents))
-            snapshots.prune(self._store.root, taken.read(self._store).ids)
+            snapshots.prune(self._store.root, self._taken_up)
 
     def for_the_record(self, paths: list[str]) -> dict[str, Change]:
         files = {path: self.changes.files[path] for path in paths if path in self.changes.files}
         return self.tree.with_patches(files)
+
+    @cached_property
+    def _seen(self) -> commits.Seen:
+        if not self.tree.git:
+            return commits.Seen({}, None)
+        heads = self._task.heads
+        start = Start(
+            head=self._start.get("head", heads[0] if heads else self.head),
+            time=self._began,
+            mark=self._start.get("mark"),
+            began_here="head" in self._start,
+            last_recorded=heads[-1] if heads else None,
+            state_path=state_path(self._task.id),
+        )
+        return commits.seen(self.tree, start, self._task.scope.allows)
+
+    @cached_property
+    def _sorted(self) -> tuple[Changes, dict[str, Other]]:
+        if not self.tree.git:
+            return Changes({}, [], [], [], [], []), {}
+        checkout = Checkout(
+            seen=self.seen,
+            baseline=self._start.get("dirty", {}),
+            saw_it_all="head" in self._start,
+            contents=self.tree,
+            alongside=lambda: self._alongside,
+            earlier=lambda: self._earlier,
+        )
+        return attribution.sort_out(self._task, checkout)
 
     @cached_property
     def _start(self) -> dict[str, Any]:
@@ -143,13 +203,40 @@ class TaskCode:
         return began.replace(tzinfo=began.tzinfo or UTC).timestamp()
 
     @cached_property
-    def _others(self) -> Others:
-        held, found = taken.read(self._store).ids, []
-        for task_id in self._store.task_ids():
-            path = state_path(task_id)
-            with suppress(ArcError, OSError):  # one that cannot be read answers for nothing
-                recent = os.stat(f"{self._store.root}/{path}").st_mtime >= self._began - 2
-                if task_id != self._task.id and (recent or task_id in held or self.tree.is_dirty(path)):
-                    other = tasks.read(self._store, task_id)
-                    found += [(other, task_id in held)] if other else []
+    def _taken_up(self) -> list[str]:
+        return taken.read(self._store).ids
+
+    @cached_property
+    def _alongside(self) -> list[Other]:
+        return self._read_others(
+            id for id in self._store.task_ids() if id in self._taken_up or self._went_on(id)
+        )
+
+    @cached_property
+    def _earlier(self) -> list[Other]:
+        ids = set(self._store.task_ids()) - {other.id for other in self._alongside}
+        return self._read_others(id for id in sorted(ids) if self.tree.is_dirty(state_path(id)))
+
+    def _went_on(self, task_id: str) -> bool:
+        """Has that task's state changed since this one began? After a clone every file's time is new."""
+        path, moved = state_path(task_id), self._seen.moved
+        if (
+            moved is not None
+            and path not in moved
+            and path in self.tree.files
+            and not self.tree.is_dirty(path)
+        ):
+            return False
+        try:
+            return os.stat(f"{self._store.root}/{path}").st_mtime >= self._began - 2
+        except OSError:
+            return False
+
+    def _read_others(self, ids: Iterable[str]) -> list[Other]:
+        found = []
+        for id in ids:
+            with suppress(ArcError):  # one that cannot be read answers for nothing
+                if id != self._task.id and (other := tasks.read(self._store, id)):
+                    began_with = self._store.read_own(_start_path(id)).get("dirty", {})
+                    found.append(Other(other, taken_up=id in self._taken_up, began_with=began_with))
         return found

@@ -1,26 +1,24 @@
 """A task's changes as this checkout sees them: its commits, with the uncommitted files on top."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from arc.changes import reflog
+from arc.changes.attribution import is_same
 from arc.changes.git import SUBMODULE, Git, content
-from arc.changes.tree import Tree
+from arc.changes.origins import Origins, Start
+from arc.changes.tree import Tree, sides
 from arc.model.records import Change
 
 Files = dict[str, Change]
-_DEFAULT_BRANCH = "origin/HEAD"
 _RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none")
+_MOST_LEFT_BEHIND = 500
 
 
-class Start(NamedTuple):
-    head: str | None
-    time: float
-    mark: list[list[object]] | None
-    """Where the reflog ended when the task was taken up here, if it was."""
-    began_here: bool
-    last_recorded: str | None
-    """HEAD at the task's latest submission, whose record stands for all before it."""
+class Seen(NamedTuple):
+    files: Files
+    moved: Files | None
+    """How HEAD differs from where the task began, if git can still tell."""
 
 
 class _Commit(NamedTuple):
@@ -29,22 +27,22 @@ class _Commit(NamedTuple):
     files: Files
 
 
-def seen(tree: Tree, start: Start, state_path: str, in_scope: Callable[[str], bool]) -> Files:
+def seen(tree: Tree, start: Start, in_scope: Callable[[str], bool]) -> Seen:
     assert tree.git
     git, dirty = tree.git, tree.listing.dirty
     if not git.head or git.head == start.head:
-        return dict(tree.dirty)
-    first = git.commit(start.head) if start.head else None
-    since = [f"^{first}"] if first else [f"--since=@{int(start.time)} +0000"] if start.head else []
-    changes, arrived = _committed(git, start, since, state_path, in_scope)
+        return Seen(dict(tree.dirty), {})
+    origins = Origins(git, tree.listing.branch, start)
+    changes, arrived = _committed(tree, origins, start.state_path, in_scope)
     changes = _then(changes, dirty)
 
     # HEAD can move under a file that stays as it was: a soft reset, or a pull that leaves a submodule behind.
-    for path, moved in diff(git, first, git.head).items() if first and changes else ():
-        untouched = path in changes and changes[path]["after"] == moved["before"]
-        if untouched and (path not in arrived or (moved["before"] or "").startswith(SUBMODULE)):
+    moved = diff(git, origins.first, git.head) if origins.first else None
+    for path, move in (moved or {}).items():
+        untouched = path in changes and changes[path]["after"] == move["before"]
+        if untouched and (path not in arrived or (move["before"] or "").startswith(SUBMODULE)):
             del changes[path]
-    return tree.file_by_file(changes)
+    return Seen(tree.file_by_file(changes), moved)
 
 
 def diff(git: Git, old: str, new: str) -> Files:
@@ -53,32 +51,68 @@ def diff(git: Git, old: str, new: str) -> Files:
 
 
 def _committed(
-    git: Git, start: Start, since: list[str], state_path: str, in_scope: Callable[[str], bool]
+    tree: Tree, origins: Origins, state_path: str, in_scope: Callable[[str], bool]
 ) -> tuple[Files, set[str]]:
     """The task's changes up to HEAD, and the paths that other work changed."""
-    entries = reflog.read(git)
-    made = reflog.made(git, entries, reflog.first_after(entries, start.mark, start.time))
-    unexplained = _unexplained(git, entries, start, since, state_path)
+    assert tree.git
+    commits = _log(tree.git, ["HEAD", *origins.since])
+    rewritten = _Rewritten(tree, origins, commits)
     so_far: dict[str, Files] = {}
     arrived: set[str] = set()
-    for commit in _log(git, since):
+    for commit in commits:
         inherited = [so_far.get(parent, {}) for parent in commit.parents] or [{}]
         if len(commit.parents) > 1:
-            by_hand = commit.id in made.merges or commit.id in made.commits
-            so_far[commit.id] = _through_merge(git, commit, inherited, by_hand)
+            so_far[commit.id] = _through_merge(tree.git, commit, inherited, origins.is_own(commit.id))
             continue
         # Someone else's work on this task comes with its state, or after it and within its scope.
-        here = commit.id in made.commits
-        whole = commit.id in unexplained or (state_path in commit.files and not here)
-        related = state_path in inherited[0] or commit.id in made.elsewhere
-        own = {
-            path: change
-            for path, change in commit.files.items()
-            if whole or (here and path in made.edited) or (related and in_scope(path))
-        }
+        if origins.is_own(commit.id) or state_path in commit.files:
+            first_touched = {path: c for path, c in commit.files.items() if path not in inherited[0]}
+            repeated = rewritten.among(first_touched)
+            own = {path: change for path, change in commit.files.items() if path not in repeated}
+        elif state_path in inherited[0] or commit.id in origins.made_on_another_branch:
+            own = {path: change for path, change in commit.files.items() if in_scope(path)}
+        else:
+            own = {}
         arrived.update(commit.files.keys() - own.keys())
         so_far[commit.id] = _then(inherited[0], own) if own else inherited[0]
-    return so_far.get(git.head or "", {}), arrived
+    return so_far.get(tree.git.head or "", {}), arrived
+
+
+class _Rewritten:
+    """Older work and other people's, which a rebase, an amend or a reword here put into new commits."""
+
+    def __init__(self, tree: Tree, origins: Origins, commits: list[_Commit]) -> None:
+        self._tree, self._origins = tree, origins
+        self._in_head = {id for commit in commits for id in (commit.id, *commit.parents)}
+
+    def among(self, files: Files) -> set[str]:
+        pairs = [(path, original) for path in files for original in self._originals.get(path, [])]
+        same = {path for path, original in pairs if original == files[path]}
+        moved = [(p, c) for p, c in pairs if p not in same and c["before"] != files[p]["before"]]
+        self._tree.load_lines(side for p, c in moved for side in (*sides({p: c}), *sides({p: files[p]})))
+        for path, original in moved:
+            patched = self._tree.with_patches({path: original})[path]
+            if is_same(path, patched, files[path], self._tree.lines, exactly=True):
+                same.add(path)
+        return same
+
+    @cached_property
+    def _originals(self) -> dict[str, list[Change]]:
+        """The changes of the commits that HEAD left behind and that were not the task's, singly and squashed."""
+        assert self._tree.git
+        visited = {self._origins.first, *(entry.commit for entry in self._origins.entries)}
+        tips = [tip for tip in visited - self._in_head if tip]
+        limit = f"--max-count={_MOST_LEFT_BEHIND}"
+        result: dict[str, list[Change]] = {}
+        for commit in _log(self._tree.git, [limit, "--stdin", "^HEAD"], tips) if tips else ():
+            if self._origins.is_own(commit.id):
+                continue
+            for path, change in commit.files.items():
+                earlier = result.setdefault(path, [])
+                if earlier:
+                    earlier.append({"before": earlier[0]["before"], "after": change["after"]})
+                earlier.append(change)
+        return result
 
 
 def _then(earlier: Files, later: Files) -> Files:
@@ -113,26 +147,10 @@ def _through_merge(git: Git, merge: _Commit, inherited: list[Files], by_hand: bo
     return _then(result, {path: steps[1 if path in brought[1] else 0][path] for path in slipped_in})
 
 
-def _unexplained(
-    git: Git, entries: list[reflog.Entry], start: Start, since: list[str], state_path: str
-) -> set[str]:
-    if start.began_here and reflog.reaches_back(entries, start.mark, start.time):
-        return set()
-    tips = reflog.unexplained_tips(entries, git.head or "")
-    explained = [start.last_recorded]
-    # A default branch that has never heard of the task holds none of its work.
-    if (
-        not git.text("ls-tree", _DEFAULT_BRANCH, "--", state_path, check=False)
-        and git.commit(_DEFAULT_BRANCH) not in tips
-    ):
-        explained.append(_DEFAULT_BRANCH)
-    limits = [f"^{commit}" for name in explained if name and (commit := git.commit(name))]
-    return set(git.text("rev-list", *tips, *since, *limits, "--").split())
-
-
-def _log(git: Git, since: list[str]) -> list[_Commit]:
+def _log(git: Git, span: list[str], tips: Sequence[str] = ()) -> list[_Commit]:
     """Parents first."""
-    output = git.text("log", *_RAW, "--root", "--topo-order", "--format=%H %P", "HEAD", *since, "--")
+    options = ("--root", "--topo-order", "--format=%H %P")
+    output = git.text("log", *_RAW, *options, *span, "--", stdin="".join(f"{tip}\n" for tip in tips))
     commits: list[_Commit] = []
     words = iter(output.split("\0"))
     for word in words:
