@@ -31,6 +31,7 @@ def note_start(store: Store, task_id: str, tree: Tree, *, began_here: bool) -> N
     if tree.git:
         start: dict[str, object] = {"dirty": tree.with_patches(tree.dirty), "hidden": hidden.at_start(tree)}
         start["mark"] = reflog.mark(reflog.read(tree.git))
+        start["gitlinks"] = {p: tree.listing.files[p] for p, git in tree.listing.inner.items() if git.head}
         if began_here:
             start["head"] = tree.git.head
         store.save(_start_path(task_id), dump(start))
@@ -173,6 +174,7 @@ class TaskCode:
             began_here="head" in self._start,
             last_recorded=heads[-1] if heads else None,
             state_path=state_path(self._task.id),
+            gitlinks=self._start.get("gitlinks", {}),
         )
         return commits.seen(self.tree, start, self._task.scope.allows)
 

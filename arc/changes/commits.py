@@ -29,9 +29,13 @@ class _Commit(NamedTuple):
 
 def seen(tree: Tree, start: Start, in_scope: Callable[[str], bool]) -> Seen:
     assert tree.git
-    git, dirty = tree.git, tree.listing.dirty
+    git, dirty = tree.git, dict(tree.listing.dirty)
+    # HEAD says nothing of an inner repository that is not a submodule.
+    for path in dirty.keys() & start.gitlinks.keys() & tree.parts.keys():
+        if not dirty[path]["before"] and tree.listing.is_untracked(path):
+            dirty[path] = {"before": start.gitlinks[path], "after": dirty[path]["after"]}
     if not git.head or git.head == start.head:
-        return Seen(dict(tree.dirty), {})
+        return Seen(tree.file_by_file(dirty), {})
     origins = Origins(git, tree.listing.branch, start)
     changes, arrived = _committed(tree, origins, start.state_path, in_scope)
     changes = _then(changes, dirty)

@@ -83,11 +83,14 @@ class _Ignored:
         asked = separated(f"./{entry}" for entry in self._new)
         command = ("check-ignore", "--verbose", "-z", "--stdin")
         words = git.using(GIT_LITERAL_PATHSPECS="0").text(*command, stdin=asked, check=False).split("\0")
-        return [
+        hidden = [
             path.removeprefix("./").rstrip("/")
             for source, rule, path in zip(words[::4], words[2::4], words[3::4], strict=False)
             if self._is_new_and_private(source, rule, git.prefix)
         ]
+        worktrees = git.worktrees() if hidden else []
+        holding = {folder for root in worktrees for folder in _folders(root.replace(os.sep, "/") + "/")}
+        return [path for path in hidden if f"{git.root.replace(os.sep, '/')}/{path}" not in holding]
 
     def _is_new_and_private(self, source: str, rule: str, prefix: str) -> bool:
         assert self._tree.git

@@ -1,7 +1,6 @@
 """What git sees in one repository's work tree. A repository inside it is one entry, a gitlink."""
 
 import os
-from contextlib import suppress
 
 from arc.changes import private
 from arc.changes.git import SUBMODULE, Git, content
@@ -42,6 +41,7 @@ class Listing:
         self.inner: dict[str, Git] = {}
         """The repositories inside this one, apart from linked work trees."""
         self._modes: dict[str, str] = {}
+        """The mode in the work tree of each path that differs from the index. An untracked one has none."""
 
         edited, gone = self._read_status()
         try:
@@ -55,6 +55,9 @@ class Listing:
             for path, (before, after) in sides.items()
             if before != after and counts(path)
         }
+
+    def is_untracked(self, path: str) -> bool:
+        return self._modes.get(path) == ""
 
     def _read_status(self) -> tuple[list[str], list[str]]:
         """The paths that differ from the index: those that are there, and those that are gone."""
@@ -150,9 +153,8 @@ class Listing:
             self.committed.pop(path, None)
             return
         self.inner[path] = inner
-        with suppress(ArcError):
-            self.committed.setdefault(path, self.files.get(path))
-            self.files[path] = f"{SUBMODULE} {inner.head}"
+        self.committed.setdefault(path, self.files.get(path))
+        self.files[path] = f"{SUBMODULE} {inner.head}"
 
 
 def quoted(path: str) -> str:

@@ -1,6 +1,6 @@
 """Is a commit the task's? It is, unless git shows that it came from elsewhere."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ class Start(NamedTuple):
     last_recorded: str | None
     """HEAD at the task's latest submission, whose record stands for all before it."""
     state_path: str
+    gitlinks: Mapping[str, str]
+    """Where each inner repository stood."""
 
 
 class _Tip(NamedTuple):
@@ -42,13 +44,10 @@ class Origins:
         self.entries = self._all_entries[reflog.first_after(self._all_entries, start.mark, start.time) :]
         self.made_here: set[str] = set()
         self.made_on_another_branch: set[str] = set()
-        self._before_leaving = [entry.commit for entry in self.entries]
-        """HEAD's commits until it first left the branch on which the task began."""
         made = self.made_here
-        for number, entry in enumerate(self.entries):
-            if entry.checked_out:
-                made = self.made_here if entry.checked_out == branch else self.made_on_another_branch
-                del self._before_leaving[number:]
+        for entry in self.entries:
+            if entry.switch:
+                made = self.made_here if entry.switch[1] == branch else self.made_on_another_branch
             elif entry.made_the_commit:
                 made.add(entry.commit)
 
@@ -70,7 +69,7 @@ class Origins:
         trunks = self._trunks()
         recorded = [] if self._start.began_here else self._resolved([self._start.last_recorded])
         tips = [*(tip.revision for tip in (*pushed, *fetched)), *(entry.commit for entry in self.entries)]
-        graph = _Graph(self._git, ["HEAD", *tips, *trunks, *recorded], self.since)
+        graph = _Graph(self._git, ["HEAD", *tips, *trunks.values(), *recorded], self.since)
 
         arrived = graph.reached(tip.revision for tip in fetched)
         for push in pushed:
@@ -78,7 +77,7 @@ class Origins:
             later = graph.built_on(push.revision)
             earlier = (tip.revision for tip in fetched if tip.time <= push.time)
             arrived -= graph.reached([push.revision]) - graph.reached(set(map(graph.id, earlier)) - later)
-        arrived |= graph.reached(trunks) - graph.reached(self._before_leaving)
+        arrived |= graph.reached(trunks.values()) - graph.reached(self._begun_on(trunks))
         arrived |= graph.reached(recorded)
         return {id for id, time in graph.times.items() if time >= int(self._start.time)} - arrived
 
@@ -89,13 +88,20 @@ class Origins:
         lines = self._git.text("for-each-ref", form, "refs/heads", "refs/remotes").splitlines()
         return {name: (id, target) for name, id, target in (line.split(" ") for line in lines)}
 
-    def _trunks(self) -> list[str]:
+    def _trunks(self) -> dict[str, str]:
         """While the task is on another branch, what is added to these is other work."""
         default = self._refs.get(_DEFAULT_BRANCH, ("", ""))[1].removeprefix("refs/remotes/origin/")
         names = {*_TRUNKS, default}
         if self._branch is None or self._branch in names:
-            return []
-        return [self._refs[f"refs/heads/{name}"][0] for name in names if f"refs/heads/{name}" in self._refs]
+            return {}
+        return {name: self._refs[ref][0] for name in names if (ref := f"refs/heads/{name}") in self._refs}
+
+    def _begun_on(self, branches: Collection[str]) -> list[str]:
+        """HEAD's commits until it first changed branch, if the task began on one of these."""
+        for number, entry in enumerate(self.entries):
+            if entry.switch:
+                return [e.commit for e in self.entries[:number]] if entry.switch[0] in branches else []
+        return []
 
     @cached_property
     def _unexplained(self) -> set[str]:

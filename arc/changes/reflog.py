@@ -8,7 +8,7 @@ from arc.changes.git import Git
 _MARK_ENTRIES = 3
 # An entry reads "COMMAND: SUBJECT". A command may hold colons, as in `pull origin main:main`, but none before a space.
 _MADE = re.compile(r"(commit|cherry-pick|revert|am)\b.*|.*\((pick|reword|squash|fixup|edit|continue|merge)\)")
-_CHECKOUT = re.compile(r"checkout: moving from \S+ to (\S+)")
+_CHECKOUT = re.compile(r"checkout: moving from (\S+) to (\S+)")
 _PULLED_MERGE = re.compile(r"commit \(merge\): Merge (branch|tag|commit) '\S+' of (?!\.( |$))")
 
 
@@ -23,9 +23,10 @@ class Entry(NamedTuple):
         return bool(_MADE.fullmatch(self.action.partition(": ")[0]))
 
     @property
-    def checked_out(self) -> str | None:
+    def switch(self) -> tuple[str, str] | None:
+        """The branch that a checkout left, and the one that it went to."""
         match = _CHECKOUT.match(self.action)
-        return match[1] if match else None
+        return (match[1], match[2]) if match else None
 
     @property
     def pulled(self) -> str | None:

@@ -1,41 +1,13 @@
-"""Whose change is it? Each situation happens in mid-task, once with a stray file and once without."""
+"""Whose change is it? Each situation happens in mid-task, with files out of scope and with approved work."""
 
 import os
 import shutil
 
 import pytest
+from changing import HELLO, OTHER, at_the_gate, code_of, listed, others_commit, others_push
 from scratch import GREET, REPORT, Repo
 
 from arc.audit import check
-from arc.changes.code import TaskCode
-from arc.storage import tasks
-
-HELLO = GREET.replace('"hi"', '"hello"')
-OTHER = "".join(f"value_{n} = {n}\n" for n in range(20))
-
-
-@pytest.fixture
-def upstream(repo):
-    repo.write("src/other.py", OTHER)
-    repo.commit()
-    repo.git("config", "receive.denyCurrentBranch", "updateInstead")
-    return repo
-
-
-@pytest.fixture
-def here(upstream, tmp_path):
-    clone = upstream.clone(tmp_path / "here")
-    clone.upstream = upstream
-    return clone
-
-
-def others_push(here):
-    """The same author, as it is with two machines. They change the task's file too, far from its lines."""
-    here.upstream.write("theirs.py", os.urandom(4).hex())
-    here.upstream.write("src/greet.py", "# theirs\n" + here.upstream.read("src/greet.py"))
-    here.upstream.write("src/other.py", "# theirs\n" + here.upstream.read("src/other.py"))
-    here.upstream.commit("Their work")
-    here.git("fetch")
 
 
 def nothing(here):
@@ -85,6 +57,24 @@ def pull_rebase(here):
     here.commit()
     others_push(here)
     here.git("pull", "--rebase")
+
+
+def pull_rebase_from_a_url(here):
+    here.commit()
+    others_commit(here)
+    here.git("pull", "--rebase", here.upstream.path.as_uri(), "main")
+
+
+def pull_merge_from_a_url(here):
+    here.commit()
+    others_commit(here)
+    here.git("pull", "--no-rebase", here.upstream.path.as_uri(), "main")
+
+
+def pull_into_a_local_branch(here):
+    new_branch(here)
+    others_commit(here)
+    here.git("pull", "--rebase", "origin", "main:main")
 
 
 def rebase_twice(here):
@@ -250,31 +240,23 @@ SITUATIONS = [
     *(merge_by_hand, squash_interactively, squash_by_reset, stash_pull_pop, pushed_then_built_on),
     *(new_branch, new_branch_from_upstream, renamed_branch, detached, side_trip, merged_into_main),
     *(squash_merged_into_main, cherry_picked_to_a_new_branch, conflict_in_a_rebase, conflict_in_a_merge),
+    *(pull_rebase_from_a_url, pull_merge_from_a_url, pull_into_a_local_branch),
     *(aborted_rebase, upstream_forced, collected_garbage),
 ]
 
 
-def code_of(repo, task):
-    return TaskCode(repo.store, tasks.named(repo.store, task))
-
-
-def at_the_gate(repo, task):
-    """What the impl gate lists: all the task's files, and those out of scope."""
-    repo.project.step("S1", task=task)
-    repo.project.verify(task)
-    stray = repo.project.submit(task)["out_of_scope"]
-    return sorted(code_of(repo, task).changes.files), stray
-
-
 @pytest.mark.parametrize("situation", SITUATIONS)
-def test_a_gate_lists_the_stray_files_and_nothing_else(here, situation):
+@pytest.mark.parametrize("git", ["the system's", "newest_git"])
+def test_a_gate_lists_the_files_out_of_scope_and_nothing_else(here, situation, git, request):
+    if git == "newest_git":
+        request.getfixturevalue(git)
     task = here.planned()
     here.write("src/greet.py", HELLO)
-    here.write("stray.py", "x\n")
-    here.write("src/other.py", OTHER + "STRAY = 1\n")
+    here.write("unplanned.py", "x\n")
+    here.write("src/other.py", OTHER + "UNPLANNED = 1\n")
     situation(here)
-    stray = ["src/other.py", "stray.py"]
-    assert at_the_gate(here, task) == (["src/greet.py", *stray], stray)
+    unplanned = ["src/other.py", "unplanned.py"]
+    assert listed(here, task) == (["src/greet.py", *unplanned], unplanned)
 
 
 @pytest.mark.parametrize("situation", [s for s in SITUATIONS if "conflict" not in s.__name__])
@@ -323,21 +305,21 @@ def test_commits_from_before_the_task_are_not_its_own_when_rewritten(here, situa
     assert at_the_gate(here, task) == (["src/greet.py"], [])
 
 
-def test_a_stray_file_that_was_committed_and_removed_is_gone(here):
+def test_an_unplanned_file_that_was_committed_and_removed_is_gone(here):
     task = here.planned()
-    here.write("stray.py", "x\n")
+    here.write("unplanned.py", "x\n")
     here.write("src/greet.py", HELLO)
     here.commit()
-    here.git("rm", "stray.py")
+    here.git("rm", "unplanned.py")
     assert at_the_gate(here, task) == (["src/greet.py"], [])
 
 
-def test_a_stray_edit_that_was_undone_after_a_pull_is_gone(here):
+def test_an_unplanned_edit_that_was_undone_after_a_pull_is_gone(here):
     task = here.planned()
-    here.write("src/other.py", OTHER + "STRAY = 1\n")
+    here.write("src/other.py", OTHER + "UNPLANNED = 1\n")
     here.write("src/greet.py", HELLO)
     pull_merge(here)
-    here.replace("src/other.py", "STRAY = 1\n", "")
+    here.replace("src/other.py", "UNPLANNED = 1\n", "")
     assert at_the_gate(here, task) == (["src/greet.py"], [])
 
 
@@ -350,10 +332,10 @@ def test_a_file_slipped_into_a_merge_or_a_rebase_is_listed(here, way):
     others_push(here)
     here.git(way, "origin/main", check=False)
     here.write("src/greet.py", HELLO)
-    here.write("stray.py", "x\n")
+    here.write("unplanned.py", "x\n")
     here.git("add", "-A")
     here.git(way, "--continue")
-    assert at_the_gate(here, task) == (["src/greet.py", "stray.py"], ["stray.py"])
+    assert at_the_gate(here, task) == (["src/greet.py", "unplanned.py"], ["unplanned.py"])
 
 
 @pytest.mark.parametrize("way", ["merge", "rebase"])
@@ -414,10 +396,10 @@ def test_a_fresh_clone_goes_on_from_the_last_gate(here, tmp_path, options):
     fresh = here.clone(tmp_path / "fresh", *options)
     fresh.write(fresh.project.resume(task)["artifacts"]["verify"], REPORT)
     assert fresh.project.submit(task)["out_of_scope"] == []
-    fresh.write("stray.py", "x\n")
+    fresh.write("unplanned.py", "x\n")
     fresh.commit()
     fresh.project.verify(task)
-    assert fresh.project.submit(task)["out_of_scope"] == ["stray.py"]
+    assert fresh.project.submit(task)["out_of_scope"] == ["unplanned.py"]
 
 
 def test_where_git_cannot_tell_the_file_is_listed(here, tmp_path):
@@ -443,13 +425,13 @@ def test_a_fresh_clone_knows_that_the_default_branchs_commits_are_not_the_tasks(
 
 
 @pytest.mark.parametrize("loss", ["expired", "turned off", "cleaned"])
-def test_a_stray_commit_is_not_missed_when_the_checkouts_memory_is_lost(here, loss):
+def test_an_unplanned_commit_is_not_missed_when_the_checkouts_memory_is_lost(here, loss):
     if loss == "turned off":
         here.git("config", "core.logAllRefUpdates", "false")
         shutil.rmtree(here.path / ".git/logs")
     task = here.planned()
-    here.write("stray.py", "x\n")
-    here.commit("Stray", "stray.py")
+    here.write("unplanned.py", "x\n")
+    here.commit("Unplanned", "unplanned.py")
     here.write("src/greet.py", HELLO)
     here.commit()
     if loss == "expired":
@@ -458,7 +440,7 @@ def test_a_stray_commit_is_not_missed_when_the_checkouts_memory_is_lost(here, lo
     elif loss == "cleaned":
         here.git("clean", "-fdx")
         here.project.resume(task)
-    assert at_the_gate(here, task) == (["src/greet.py", "stray.py"], ["stray.py"])
+    assert at_the_gate(here, task) == (["src/greet.py", "unplanned.py"], ["unplanned.py"])
 
 
 def _no_commit(repo, tmp_path):

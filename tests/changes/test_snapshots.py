@@ -1,15 +1,15 @@
 import os
+import shutil
 
+from changing import code_of
 from scratch import GREET
 
 from arc.changes import diffs, patch, snapshots
-from arc.changes.code import TaskCode
 from arc.changes.tree import Tree
-from arc.storage import tasks
 
 
 def kept(repo, task):
-    code = TaskCode(repo.store, tasks.named(repo.store, task))
+    code = code_of(repo, task)
     code.keep_snapshot()
     return {path: change["after"] for path, change in code.changes.files.items()}
 
@@ -76,6 +76,7 @@ def test_nothing_is_kept_or_pruned_through_a_link(repo, tmp_path, monkeypatch):
     task, outside = repo.planned(), tmp_path / "outside"
     (outside / "pack").mkdir(parents=True)
     (outside / "pack/mine.pack").write_text("mine")
+    shutil.rmtree(repo.path / snapshots.FOLDER, ignore_errors=True)
     (repo.path / snapshots.FOLDER).symlink_to(outside)
     repo.write("new.py", "x\n")
     kept(repo, task)

@@ -1,0 +1,168 @@
+"""Commits that git's usual commands did not make in this checkout: those of other work trees and other tools."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from changing import HELLO, OTHER, at_the_gate, listed, others_commit, others_push
+from scratch import Repo
+
+from arc.changes.reflog import Entry
+
+BOTH = (["src/greet.py", "unplanned.py"], ["unplanned.py"])
+
+
+def work(repo):
+    repo.replace("src/greet.py", '"hi"', '"hello"')
+    repo.write("unplanned.py", "x\n")
+
+
+def worktree(repo, place=".claude/worktrees/w1", branch="w1"):
+    repo.git("worktree", "add", "-b", branch, place)
+    return Repo((repo.path / place).resolve())
+
+
+@pytest.mark.parametrize("way", ["merge w1", "merge --no-ff w1", "pull . w1", "rebase w1", "reset w1"])
+def test_work_merged_back_from_a_worktree_is_listed(here, way):
+    task, side = here.planned(), worktree(here)
+    work(side)
+    side.commit("Planned", "src/greet.py")
+    side.commit("Unplanned")
+    assert listed(here, task) == ([], [])
+    here.git(*way.replace("reset", "reset --keep").split())
+    here.git("worktree", "remove", str(side.path))
+    here.git("branch", "-d", "w1")
+    assert listed(here, task) == BOTH
+
+
+def test_a_worktrees_commits_stay_listed_after_a_push_and_what_it_pulled_is_not(here):
+    task, side = here.planned(), worktree(here, "../side")
+    work(side)
+    side.commit()
+    others_push(here)
+    side.git("rebase", "origin/main")
+    side.git("push", "origin", "HEAD:main")
+    others_commit(here)
+    here.git("pull")
+    assert listed(here, task) == BOTH
+
+
+def test_a_side_branch_that_is_merged_back_is_listed(repo):
+    task = repo.planned()
+    repo.git("checkout", "-b", "side")
+    work(repo)
+    repo.commit("Work", "src", "unplanned.py")
+    repo.git("checkout", "main")
+    repo.git("merge", "side")
+    assert listed(repo, task) == BOTH
+
+
+def test_what_reaches_the_trunk_is_not_the_work_of_a_task_in_a_worktree(repo):
+    side = worktree(repo, "../side")
+    task = side.planned()
+    work(side)
+    side.commit()
+    repo.write("theirs.py", "x\n")
+    repo.commit()
+    side.git("rebase", "main")
+    assert listed(side, task) == BOTH
+    repo.git("merge", "w1")
+    assert listed(side, task) == BOTH
+
+
+def test_a_worktree_under_the_project_is_no_change_even_if_staged(repo):
+    task = repo.planned()
+    work(worktree(repo))
+    repo.git("add", "-A")
+    assert listed(repo, task) == ([], [])
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_an_open_task_is_carried_on_in_a_new_worktree(repo, committed):
+    task = repo.planned()
+    repo.write("unplanned.py", "x\n")
+    repo.commit("Begun", *([] if committed else ["unplanned.py"]))
+    side = worktree(repo)
+    if not committed:
+        shutil.copytree(repo.path / ".arc", side.path / ".arc", ignore=shutil.ignore_patterns("local"))
+    side.project.resume(task)
+    side.write("src/greet.py", HELLO)
+    side.commit()
+    assert at_the_gate(side, task) == BOTH
+
+
+@pytest.mark.parametrize(
+    "reworded", ["HEAD", "HEAD~", "HEAD~2"], ids=["its own", "a colleague's", "an older"]
+)
+def test_rewording_a_commit_changes_nothing(newest_git, here, reworded, monkeypatch):
+    task = here.planned()
+    work(here)
+    here.commit("Work", "src", "unplanned.py")
+    others_commit(here)
+    here.git("pull", "--rebase")
+    monkeypatch.setenv("GIT_EDITOR", "echo Reworded >")
+    here.git("history", "reword", reworded)
+    assert here.git("log", "-1", "--format=%s", reworded) == "Reworded"
+    assert listed(here, task) == BOTH
+
+
+JJ_SITUATIONS = {
+    "snapshot": ["status"],
+    "commit": ["commit -m Work"],
+    "describe": ["commit -m Work", "describe -m Better @-"],
+    "split": ["commit -m Planned src", "commit -m Rest"],
+    "squash into an older commit": ["squash --ignore-immutable -u"],
+    "rebase": ["commit -m Work", "others", "git fetch", "rebase -d main@origin"],
+    "rebase uncommitted": ["others", "git fetch", "rebase -d main@origin"],
+    "merge": ["commit -m Work", "others", "git fetch", "new @- main@origin", "commit -m Merge"],
+    "push, then fetch": [
+        *("commit -m Work", "bookmark set main -r @-", "git push"),
+        *("others", "git fetch", "new main@origin"),
+    ],
+    "reword a colleague's": [
+        *("others", "git fetch", "rebase -d main@origin"),
+        "describe --ignore-immutable -m Better @-",
+    ],
+}
+
+
+@pytest.mark.parametrize("situation", JJ_SITUATIONS)
+def test_jj(newest_git, here, situation, tmp_path):
+    def jj(command):
+        settings = {"JJ_USER": "Developer", "JJ_EMAIL": "developer@example.com", "JJ_CONFIG": os.devnull}
+        environment = os.environ | settings | {"HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
+        done = subprocess.run(["jj", *command.split()], cwd=here.path, env=environment, capture_output=True)
+        assert done.returncode == 0, done.stderr
+
+    jj("git init --colocate")
+    jj("bookmark track main@origin")
+    task = here.planned()
+    work(here)
+    here.write("src/other.py", OTHER + "UNPLANNED = 1\n")
+    for command in JJ_SITUATIONS[situation]:
+        others_commit(here) if command == "others" else jj(command)
+    unplanned = ["src/other.py", "unplanned.py"]
+    assert listed(here, task) == (["src/greet.py", *unplanned], unplanned)
+
+
+@pytest.mark.parametrize(
+    ("action", "made", "pulled"),
+    [
+        ("commit (amend): pull: Fast-forward", True, None),
+        ("pull --rebase https://host/a.git main (pick): Work", True, None),
+        ("pull --rebase origin main:main (start): checkout abc", False, "c"),
+        ("pull --rebase origin main:main (finish): returning to refs/heads/x", False, None),
+        ("pull git@host:a.git: Fast-forward", False, "c"),
+        ("pull git@host:a.git: Merge made by the 'ort' strategy.", False, "c^2"),
+        ("commit (merge): Merge branch 'main' of host:a", True, "c^2"),
+        ("rebase (start): checkout FETCH_HEAD", False, "c"),
+        ("pull . side: Fast-forward", False, None),
+        ("merge side: Fast-forward", False, None),
+        ("export from jj", False, None),
+        ("", False, None),
+    ],
+)
+def test_what_an_entry_says(action, made, pulled):
+    entry = Entry("c", 0, action, 0)
+    assert (entry.made_the_commit, entry.pulled) == (made, pulled)
