@@ -268,6 +268,7 @@ def test_approved_work_is_still_approved_afterwards(here, situation):
     here.approve(task)
     if situation not in (side_trip, amend_an_older_commit):  # these put other commits on the branch
         here.commit()
+        here.git("fetch")
         assert check.check(here.store, "origin/main")["failures"] == []
 
 
