@@ -5,17 +5,21 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from arc.checks import breaks
 from arc.clients import people
 from arc.model.errors import ArcError
 from arc.storage.store import Store
 
 if TYPE_CHECKING:
-    from arc.audit.proof import Checked
+    from threading import Event
+
+    from arc.audit.summary import Checked
     from arc.history.log import Log
-    from arc.verbs.start import Briefing
+    from arc.verbs.resume import Briefing
     from arc.verbs.status import Overview, Shown
+    from arc.verbs.verified import Verified
+    from arc.verbs.verify import Progress
     from arc.verbs.view import TaskView
-    from arc.verbs.work import Progress, Verified
 
 
 class Project:
@@ -32,20 +36,35 @@ class Project:
             raise ArcError(
                 "no_such_folder", f"{os.fspath(path)} is not a folder.", "Give the project's folder."
             )
-        self._store = Store.find(os.fspath(path))
+        self._found = Store.find(os.fspath(path))
         self._client = people.agent_in(os.environ)
         self._progress: Progress | None = None
+        self._cancelled: Event | None = None
+
+    @property
+    def _store(self) -> Store:
+        breaks.recover(self._found)  # a killed `verify` may have left a break in a file
+        return self._found
 
     @property
     def root(self) -> str:
         """The folder that holds .arc/, or will."""
-        return self._store.root
+        return self._found.root
 
-    def new(self, title: str, *, workflow: str = "feature", slug: str | None = None) -> TaskView:
-        """Start a task, take it up, and write its plan from the template."""
-        from arc.verbs import start
+    def new(
+        self,
+        title: str,
+        *,
+        workflow: str = "feature",
+        slug: str | None = None,
+        after: str | None = None,
+        source: str | os.PathLike[str] | None = None,
+    ) -> TaskView:
+        """Start a task, take it up, and write its plan: from the template, or from the file `source`."""
+        from arc.verbs.new import new
 
-        return start.new(self._store, title, workflow, slug, self._client)
+        path = None if source is None else os.path.join(self.root, os.path.expanduser(source))
+        return new(self._store, title, workflow, self._client, slug=slug, after=after, source=path)
 
     def status(self, task: str | None = None, *, all: bool = False) -> Overview:
         """The open tasks (with `all`, the closed ones too), and one in full: by default the active one."""
@@ -55,9 +74,9 @@ class Project:
 
     def resume(self, task: str | None = None) -> Briefing:
         """Take a task up, and return all that a new session needs."""
-        from arc.verbs import start
+        from arc.verbs.resume import resume
 
-        return start.resume(self._store, task, self._client)
+        return resume(self._store, task, self._client)
 
     def show(self, task: str | None = None, *, phase: str | None = None, approved: bool = False) -> Shown:
         """An artifact's path and text: as it is now, or as it was `approved`."""
@@ -67,27 +86,29 @@ class Project:
 
     def step(self, *steps: str, task: str | None = None) -> TaskView:
         """Mark steps done."""
-        from arc.verbs import work
+        from arc.verbs.step import step
 
-        return work.step(self._store, task, steps, self._client)
+        return step(self._store, task, steps, self._client)
 
-    def verify(self, task: str | None = None) -> Verified:
+    def verify(self, task: str | None = None, *, needed: bool = False) -> Verified:
         """Run the approved checks and record the evidence. If one fails, raise `checks_failed` after that."""
-        from arc.verbs import work
+        from arc.verbs.verify import verify
 
-        return work.verify(self._store, task, self._client, self._progress)
+        return verify(
+            self._store, task, self._client, needed=needed, progress=self._progress, cancelled=self._cancelled
+        )
 
-    def submit(self, task: str | None = None) -> TaskView:
+    def submit(self, task: str | None = None, *, blocked: str | None = None) -> TaskView:
         """Check the phase's requirements, then wait at its gate, or go on if it has none."""
-        from arc.gate import gate
+        from arc.verbs.submit import submit
 
-        return gate.submit(self._store, task, self._client)
+        return submit(self._store, task, self._client, blocked)
 
     def reopen(self, phase: str, *, task: str | None = None) -> TaskView:
         """Go back to a phase. Its approval and all later ones end."""
-        from arc.verbs import work
+        from arc.verbs.reopen import reopen
 
-        return work.reopen(self._store, task, phase, self._client)
+        return reopen(self._store, task, phase, self._client)
 
     def log(
         self, task: str | None = None, *, grep: str | None = None, file: str | os.PathLike[str] | None = None
@@ -99,9 +120,9 @@ class Project:
 
     def check(self, base: str | None = None) -> Checked:
         """Was every change committed since `base` approved? If not, raise `unapproved_changes` with each failure."""
-        from arc.audit import check, proof
+        from arc.audit import check, summary
 
         checked = check.check(self._store, base)
-        if error := proof.refusal(checked):
+        if error := summary.refusal(checked):
             raise error
         return checked

@@ -14,7 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from scratch import Repo
 
-from arc.gate import gate
+from arc.gate.gate import Gate
 from arc.storage import tasks
 
 ROUNDS = 15
@@ -45,7 +45,7 @@ def main():
         repo.project.submit(task)
         actions = {
             "git status": lambda: repo.git("status"),
-            "a gate's look": lambda: gate.inspect(repo.store, tasks.named(repo.store, task)),
+            "a gate's look": lambda: Gate.inspect(repo.store, tasks.named(repo.store, task)).digest,
             "all of `arc status` at the gate": lambda: repo.run("status"),
             "all of `arc submit`": lambda: repo.run("submit"),
         }

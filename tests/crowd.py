@@ -2,8 +2,8 @@
 
 import json
 
-from arc.model import digest
-from arc.storage.store import dump, state_path
+from arc.model import digest, kept
+from arc.storage.store import dump_state, state_path
 
 
 def copy_tasks(repo, originals, count, title="Task {number}"):
@@ -22,9 +22,9 @@ def copy_tasks(repo, originals, count, title="Task {number}"):
             event["after"] = after
             if "previous" in event:
                 event["previous"] = previous
-                previous = event["id"] = digest.of_approval(new, event)
-            after = digest.of_event(event)
-        repo.write(state_path(new), dump(state))
+                previous = event["id"] = digest.of_approval(new, kept.read_event(state, event))
+            after = digest.of_event(kept.read_event(state, event))
+        repo.write(state_path(new), dump_state(state))
         for path, content in artifacts.items():
             repo.write(path.replace(old, new), content)
     return ids

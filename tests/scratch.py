@@ -10,8 +10,10 @@ import pexpect
 import pytest
 
 from arc import ArcError, Project
-from arc.gate.summary import summary_text
+from arc.gate.report import at_gate
 from arc.hook import guard
+from arc.render.terminal import summary_text
+from arc.storage import tasks
 from arc.storage.store import Store
 from arc.verbs import decisions
 
@@ -121,6 +123,9 @@ class Repo:
     def state(self, task):
         return json.loads(self.read(f".arc/states/{task}.state.json"))
 
+    def events(self, task):
+        return tasks.named(self.store, task).events
+
     def view(self, task=None):
         return self.project.status(task)["task"]
 
@@ -131,11 +136,13 @@ class Repo:
         return guard.judge_write(str(self.path / name))
 
     def summary(self, task=None):
-        return summary_text(self.store, decisions.at_gate(self.store, task))
+        return summary_text(at_gate(decisions.at_gate(self.store, task)))
 
-    def approve(self, task=None, waiver=None):
+    def approve(self, task=None, waiver=None, through=None):
         gate = decisions.at_gate(self.store, task, waiving=bool(waiver))
-        return decisions.approve(self.store, task, channel="terminal", digest=gate.digest, waiver=waiver)
+        return decisions.approve(
+            self.store, task, channel="terminal", digest=gate.digest, waiver=waiver, through=through
+        )
 
     def reject(self, reason, task=None):
         return decisions.reject(self.store, task, reason, channel="terminal")

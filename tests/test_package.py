@@ -21,7 +21,7 @@ from skills_ref import validate
 from arc.cli.app import command
 from arc.model.standing import Status
 from arc.server import build
-from arc.verbs.start import Briefing
+from arc.verbs.resume import Briefing
 
 SKILLS = ["plan", "impl", "verify", "docs", "do"]
 BIN = Path(sys.executable).parent

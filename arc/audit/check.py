@@ -8,19 +8,20 @@ from functools import cached_property
 from arc.audit import coverage
 from arc.audit import rules as audit
 from arc.audit.commit_files import Snapshot
-from arc.audit.proof import Checked, Proof, proof
 from arc.audit.rules import Failure
+from arc.audit.summary import Checked, TaskSummary, summary_of
 from arc.changes.git import Git
 from arc.changes.tree import Tree
-from arc.gate import signing
+from arc.gate import report, signing
 from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.records import Change
 from arc.model.scope import matcher
-from arc.model.task import Task, verb_of
+from arc.model.task import Task
 from arc.model.text import some
+from arc.render import record
 from arc.storage import config, tasks, workflows
-from arc.storage.store import INDEX, STATE_SUFFIX, STATES, Store, parse_state, state_path
+from arc.storage.store import ATTRIBUTES, INDEX, STATE_SUFFIX, STATES, Store, parse_state, state_path
 
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _TASK_FILE = re.compile(r"\.arc/(?:plans|reports)/([^-/]+)-[^/]*\.md")
@@ -29,9 +30,9 @@ _TASK_FILE = re.compile(r"\.arc/(?:plans|reports)/([^-/]+)-[^/]*\.md")
 def check(store: Store, base: str | None) -> Checked:
     branch = _Branch(store, base)
     failures: list[Failure] = []
-    proofs: list[Proof] = []
+    summaries: list[TaskSummary] = []
     notes: list[str] = []
-    own_files, finished, others = {INDEX, ".arc/.gitignore"}, [], []
+    own_files, finished, others = {INDEX, ATTRIBUTES, ".arc/.gitignore"}, [], []
 
     for task_id in branch.touched_tasks():
         own_files.add(state_path(task_id))
@@ -40,7 +41,7 @@ def check(store: Store, base: str | None) -> Checked:
             if task is None:
                 hint = f"Restore it: git restore --source={branch.fork.commit[:8]} .arc"
                 raise ArcError("history_rewritten", f"{state_path(task_id)} was deleted.", hint)
-            digests = {} if task.dropped else branch.head.artifact_digests(task.state)
+            digests = {} if task.dropped else tasks.artifact_digests(branch.head, task)
         except ArcError as error:
             failures.append(Failure(error.code, error.message, error.hint))
             continue
@@ -52,10 +53,10 @@ def check(store: Store, base: str | None) -> Checked:
         if task.dropped or not task.closed:
             others.append(task)
         elif not branch.finished_before(task):
-            own_files.update(p for p in branch.changes if _is_record_page(p, task))
+            own_files.add(record.path_of(task))
             signers, unsound = branch.approvals_of(task)
             failures += [*unsound, *audit.beyond_the_plan(task), *branch.loosened(task)]
-            proofs.append(proof(task, signers))
+            summaries.append(summary_of(report.from_the_record(branch.head, task), signers))
             finished.append(task)
 
     is_exempt = matcher(branch.settings["exempt"])
@@ -72,14 +73,10 @@ def check(store: Store, base: str | None) -> Checked:
         "base": branch.name,
         "mode": branch.settings["mode"],
         "files": [path for path in branch.changes if needs_approval(path)],
-        "tasks": proofs,
+        "tasks": summaries,
         "notes": notes,
         "failures": [{"code": f.code, "message": f.message, "hint": f.hint} for f in failures],
     }
-
-
-def _is_record_page(path: str, task: Task) -> bool:
-    return path.startswith(f".arc/reports/{task.id}-") and path.endswith(".record.md")
 
 
 class _Branch:
@@ -133,24 +130,26 @@ class _Branch:
         for commit in [self.fork.commit, *self.git.text("rev-list", *span, "--", path).split()]:
             with suppress(ArcError):  # a damaged version has no events to lose
                 if not found and (content := self.git.file_at(commit, path, limits.STATE_BYTES)):
-                    found += audit.lost_events(task, parse_state(task.id, content)["history"], commit)
+                    found += audit.lost_events(task, Task(parse_state(task.id, content)).events, commit)
         return found
 
     def approvals_of(self, task: Task) -> tuple[dict[str, str], list[Failure]]:
         """Who signed each phase, and the approvals that the base's config does not accept."""
         signers, failures = {}, []
         # Those no longer in force too: a later gate showed only what had changed since them.
-        for approval in (approval for approval in task.chain if verb_of(approval) == "approved"):
+        for approval in (approval for approval in task.chain if approval["kind"] == "approved"):
             phase = approval["phase"]
             if approval.get("channel") == "script" and not self.settings["script_approvals"]:
                 message = f"A script approved {phase} of task {task.id}, which the base does not allow."
                 failures.append(Failure("script_approvals_off", message, audit.REDO))
             if self.settings["mode"] == "team":
-                found = signing.signer(self.base, self.settings, task, approval)
-                if isinstance(found, Failure):
-                    failures.append(found)
-                else:
-                    signers[phase] = found
+                try:
+                    signers[phase] = signing.signer(self.base, self.settings, task, approval)
+                except ArcError as error:
+                    failures.append(Failure(error.code, error.message, error.hint))
+                if "through" in approval and not self.settings["approve_through"]:
+                    message = f"Task {task.id} was approved with --through, which the base does not allow."
+                    failures.append(Failure("approve_through_off", message, audit.REDO))
         return signers, failures
 
     def loosened(self, task: Task) -> list[Failure]:
@@ -168,5 +167,5 @@ class _Branch:
 
     def _bases_during(self, task: Task) -> Iterator[Snapshot]:
         yield from (self.base, self.fork)
-        if commit := self.git.commit(task.beginning.get("head") or ""):
+        if commit := self.git.commit((task.beginning and task.beginning["head"]) or ""):
             yield Snapshot(self.git, self.git.merge_base(self.base.commit, commit) or self.fork.commit)

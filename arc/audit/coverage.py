@@ -6,7 +6,6 @@ from arc.audit import lineage
 from arc.audit.commit_files import Snapshot
 from arc.audit.rules import Failure
 from arc.changes.tree import Tree, counts
-from arc.model import kept
 from arc.model.records import PLAN, Change
 from arc.model.scope import Scope, is_reserved, step_patterns
 from arc.model.task import Task
@@ -62,10 +61,9 @@ def _between(old: Snapshot, new: Snapshot, path: str) -> Change:
 
 def _claims(finished: Sequence[Task]) -> dict[str, Claims]:
     """For each path, its approved changes, in the order in which each was first approved."""
-    files = {a["id"]: kept.unpacked(t.state, a.get("files", {})) for t in finished for a in t.chain}
     dated = [
         (
-            next(a["timestamp"] for a in task.chain if files[a["id"]].get(path) == stored),
+            next(a["timestamp"] for a in task.chain if task.files(a).get(path) == stored),
             path,
             task,
         )
@@ -73,10 +71,9 @@ def _claims(finished: Sequence[Task]) -> dict[str, Claims]:
         for path, stored in task.accepted.items()
         if counts(path)
     ]
-    unpacked = {task.id: task.accepted for task in finished}
     claims: dict[str, Claims] = {}
     for _, path, task in sorted(dated, key=lambda entry: entry[0]):
-        claims.setdefault(path, []).append((task, unpacked[task.id][path]))
+        claims.setdefault(path, []).append((task, task.accepted[path]))
     return claims
 
 

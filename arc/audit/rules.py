@@ -1,17 +1,14 @@
 """What `arc check` asks of a task that came from somewhere else, where anything could have been written."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from arc.model import digest
-from arc.model.records import PLAN, Change, Config, Event, Workflow
+from arc.model.events import Event
+from arc.model.records import PLAN, Change, Config, Workflow
 from arc.model.scope import Scope
-from arc.model.settings import SIGNERS_PATH
-from arc.model.task import Task, has_artifact, verb_of
-from arc.model.text import folded, some
-
-Signers = Callable[[Event, Collection[str]], list[str]]
-"""The names under which an approval's signature verifies. It also tries the names that it is given."""
+from arc.model.task import Task, has_artifact
+from arc.model.text import some
 
 REDO = "Take the task's files in .arc/ off the branch, and put its changes through a new task."
 
@@ -25,7 +22,7 @@ class Failure(NamedTuple):
 def broken_history(task: Task) -> Iterator[Failure]:
     known: set[str] = set()
     linked = False
-    for event in task.state["history"]:
+    for event in task.events:
         linked = linked or "phase" in event  # the first format's events have no links
         if linked and event.get("after") not in (known or {""}):
             message = f"The history of task {task.id} was rewritten, at or before `{event['event']}`."
@@ -35,7 +32,7 @@ def broken_history(task: Task) -> Iterator[Failure]:
 
 
 def lost_events(task: Task, earlier: Sequence[Event], commit: str) -> Iterator[Failure]:
-    present = set(map(digest.of_event, task.state["history"]))
+    present = set(map(digest.of_event, task.events))
     if lost := [f"`{event['event']}`" for event in earlier if digest.of_event(event) not in present]:
         message = f"The history of task {task.id} was rewritten: commit {commit[:8]} had {some(lost, 3)}."
         yield Failure("history_rewritten", message, "Put those events back, as they are in that commit.")
@@ -43,7 +40,9 @@ def lost_events(task: Task, earlier: Sequence[Event], commit: str) -> Iterator[F
 
 def unfinished(task: Task) -> Iterator[Failure]:
     phase, claimed = task.phase["name"], task.state["phase"]
-    void = [e for e in task.state["history"] if verb_of(e) in ("approved", "passed") and e not in task.chain]
+    void = [
+        e for e in task.events if (e["kind"] == "approved" or e["kind"] == "passed") and e not in task.chain
+    ]
     if claimed != phase and not task.dropped:
         message = f"Task {task.id} claims the phase `{claimed}`, but its approvals lead to `{phase}`."
         yield Failure("unsupported_phase", message, REDO if task.closed else f"Run `arc reopen {phase}`.")
@@ -76,21 +75,25 @@ def own_artifacts(task: Task) -> list[str]:
 
 def beyond_the_plan(task: Task) -> Iterator[Failure]:
     """No person stands behind a phase with no gate, so it may add only what the plan allowed it."""
-    plan, rules, stray = None, None, []
+    plan, rules, unplanned = None, None, []
     seen: dict[str, list[Change]] = {}
     for i, approval in enumerate(task.chain):
         plan, rules = (approval["plan"], approval["rules"]) if approval["phase"] == PLAN else (plan, rules)
         # Before a later gate it may also hold work of other phases, from before the task went back.
-        shown_later = any(verb_of(later) == "approved" for later in task.chain[i:])
-        phases = [phase for phase in task.phases.values() if shown_later or not phase["gate"]]
+        shown_later = any(later["kind"] == "approved" for later in task.chain[i:])
+        phases = [
+            phase for phase in task.phases.values() if shown_later or "grant" in approval or not phase["gate"]
+        ]
         scopes = [Scope.of(phase, plan, rules) for phase in phases]
-        for path, change in approval.get("files", {}).items():
-            if verb_of(approval) == "approved":
+        for path, change in task.files(approval).items():
+            if approval["kind"] == "approved":
                 seen.setdefault(path, []).append(change)
             elif change not in seen.get(path, ()) and not any(scope.allows(path) for scope in scopes):
-                stray.append(path)
-    if stray:
-        message = f"Task {task.id} claims {some(stray)}, which no person approved and its plan does not name."
+                unplanned.append(path)
+    if unplanned:
+        message = (
+            f"Task {task.id} claims {some(unplanned)}, which no person approved and its plan does not name."
+        )
         yield Failure("out_of_scope", message, REDO)
 
 
@@ -108,7 +111,9 @@ def looser_than(task: Task, config: Config, workflow: Workflow | None) -> Failur
         else:
             lacking += [f"`{r}` in {own['name']}" for r in phase["requires"] if r not in own["requires"]]
             lacking += [
-                f"the guard on {w} in {own['name']}" for w in own["writes"] if w not in phase["writes"]
+                f"the guard on {w} in {own['name']}"
+                for w in own["writes"]
+                if w not in _with_halves(phase["writes"])
             ]
     known = [phase["name"] for phase in workflow["phases"]]
     lacking += [f"a gate after {n}" for n, own in task.phases.items() if n not in known and not own["gate"]]
@@ -120,22 +125,5 @@ def looser_than(task: Task, config: Config, workflow: Workflow | None) -> Failur
     return Failure("loosened_rules", message, REDO) if lacking else None
 
 
-def signed_by(task: Task, approval: Event, config: Config, signers: Signers) -> str | Failure:
-    """In team mode: the person who validly gave this approval, or why nobody did."""
-    phase = approval["phase"]
-    what = f"The {phase} approval of task {task.id}"
-    if "signature" not in approval:
-        return Failure("unsigned", f"{what} is not signed.", REDO)
-    author = task.beginning.get("by", "").rpartition("<")[2].rstrip(">")
-    allowed = next((names for key, names in config["approvers"].items() if folded(key) == phase), None)
-    names = signers(approval, [author, *(allowed or [])])
-    if not names:
-        message = f"{what} has no valid signature by a key in {SIGNERS_PATH}."
-        return Failure("bad_signature", message, "The key must be listed there on the base branch first.")
-    if allowed is not None and set(map(folded, allowed)).isdisjoint(map(folded, names)):
-        message = f"{what} is by {names[0]}, who may not approve {phase}."
-        return Failure("wrong_approver", message, f"It must come from one of: {some(allowed) or 'nobody'}.")
-    if not config["author_may_approve"] and folded(author) in map(folded, names):
-        message = f"{what} is by {names[0]}, who started the task."
-        return Failure("own_approval", message, "It must come from another person.")
-    return names[0]
+def _with_halves(writes: list[str]) -> list[str]:
+    return [*writes, "tests", "code"] if "steps" in writes else writes

@@ -1,10 +1,11 @@
-"""TASK, which every command on a task takes by position or as --task."""
+"""What commands share: their project, and TASK, by position or as --task."""
 
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
+from arc.api import Project
 from arc.model.errors import ArcError
 from arc.model.text import printable
 from arc.storage.index import list_tasks
@@ -30,3 +31,7 @@ def either(argument: str | None, option: str | None) -> str | None:
     if argument is not None and option not in (None, argument):
         raise typer.BadParameter("give the task once, by position or with --task")
     return option if argument is None else argument
+
+
+def project_store() -> Store:
+    return Project()._store

@@ -9,11 +9,10 @@ import typer
 
 from arc.api import Project
 from arc.cli import output
-from arc.cli.arguments import TaskArgument, TaskOption, either
+from arc.cli.arguments import TaskArgument, TaskOption, either, project_store
 from arc.cli.output import Line
-from arc.cli.render import STATUS_TONES
+from arc.cli.task_lines import STATUS_TONES
 from arc.model.timeline import Entry, on_the_clock
-from arc.storage.store import Store
 
 if TYPE_CHECKING:
     from arc.history.log import Found, Log, Statistics
@@ -54,7 +53,7 @@ def log(
 
         from arc.history.log import statistics
 
-        return output.reply(statistics(Store.find("."), name), _statistics)
+        return output.reply(statistics(project_store(), name), _statistics)
     if file and os.path.lexists(file):  # from here, as a shell completes it; else from the project's root
         file = os.path.abspath(file)
     most = _EVENTS_ON_A_SCREEN if name is None and sys.stdout.isatty() else None

@@ -1,16 +1,17 @@
 """The commands that anyone may run."""
 
+import os
 import sys
 from typing import Annotated
 
 import typer
 
 from arc.api import Project
-from arc.cli import output, render
+from arc.cli import output, task_lines
 from arc.cli import status as status_face
 from arc.cli.arguments import TaskArgument, TaskOption, either
 from arc.model.results import Result
-from arc.model.text import printable
+from arc.model.text import printable, told_counts
 
 
 def register(app: typer.Typer) -> None:
@@ -24,12 +25,24 @@ def new(
     slug: Annotated[
         str | None, typer.Option(metavar="S", help="For file names; by default the title.")
     ] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="TASK", help="Queue it: work begins when TASK is done.")
+    ] = None,
+    source: Annotated[
+        str | None,
+        typer.Option(
+            "--from", "--source", metavar="FILE", help="Start the plan from another plan, or an issue's text."
+        ),
+    ] = None,
 ) -> None:
     """Start a task, and write its plan from the template.
 
     Example: arc new "Rate limiting" --workflow do
     """
-    output.reply(Project().new(title, workflow=workflow, slug=slug), render.task)
+    source = source and os.path.abspath(os.path.expanduser(source))
+    output.reply(
+        Project().new(title, workflow=workflow, slug=slug, after=after, source=source), task_lines.task
+    )
 
 
 def status(
@@ -50,7 +63,7 @@ def resume(name: TaskArgument = None, task: TaskOption = None) -> None:
 
     Example: arc resume a1b2
     """
-    output.reply(Project().resume(either(name, task)), render.briefing)
+    output.reply(Project().resume(either(name, task)), task_lines.briefing)
 
 
 def show(
@@ -77,10 +90,16 @@ def step(steps: Annotated[list[str], typer.Argument(metavar="STEP...")], task: T
 
     Example: arc step S1 S2
     """
-    output.reply(Project().step(*steps, task=task), render.task)
+    output.reply(Project().step(*steps, task=task), task_lines.task)
 
 
-def verify(name: TaskArgument = None, task: TaskOption = None) -> None:
+def verify(
+    name: TaskArgument = None,
+    task: TaskOption = None,
+    needed: Annotated[
+        bool, typer.Option("--needed", help="Only the checks that have not passed on this code.")
+    ] = False,
+) -> None:
     """Run the approved checks, and record the evidence.
 
     Example: arc verify
@@ -88,15 +107,21 @@ def verify(name: TaskArgument = None, task: TaskOption = None) -> None:
     project = Project()
     if sys.stderr.isatty() or not output.Options.json:
         project._progress = _report_check
-    output.reply(project.verify(either(name, task)), render.task)
+    output.reply(project.verify(either(name, task), needed=needed), task_lines.verified)
 
 
-def submit(name: TaskArgument = None, task: TaskOption = None) -> None:
+def submit(
+    name: TaskArgument = None,
+    task: TaskOption = None,
+    blocked: Annotated[
+        str | None, typer.Option(metavar="WHY", help="Wait at the gate though a requirement is unmet.")
+    ] = None,
+) -> None:
     """Check the phase's requirements, then wait at its gate.
 
     Example: arc submit
     """
-    output.reply(Project().submit(either(name, task)), render.task)
+    output.reply(Project().submit(either(name, task), blocked=blocked), task_lines.task)
 
 
 def reopen(phase: Annotated[str, typer.Argument(metavar="PHASE")], task: TaskOption = None) -> None:
@@ -104,15 +129,16 @@ def reopen(phase: Annotated[str, typer.Argument(metavar="PHASE")], task: TaskOpt
 
     Example: arc reopen impl
     """
-    output.reply(Project().reopen(phase, task=task), render.task)
+    output.reply(Project().reopen(phase, task=task), task_lines.task)
 
 
 def _report_check(number: int, count: int, command: str, result: Result | None) -> None:
     if result is None:
         output.say([[("quiet", f"[{number}/{count}] "), f"$ {command}"]], sys.stderr)
     else:
-        outcome = ("good", "passed") if result["exit"] == 0 else ("bad", "failed")
-        output.say([["      ", outcome, ("quiet", f" in {result['seconds']:.1f} s")]], sys.stderr)
+        tests = f": {told_counts(result['counts'])}" if "counts" in result else ""
+        outcome = ("good", "passed") if result["exit"] == 0 else ("warn", "failed")
+        output.say([["      ", outcome, ("quiet", f" in {result['seconds']:.1f} s{tests}")]], sys.stderr)
 
 
 def _render_markdown(text: str) -> None:
@@ -125,9 +151,9 @@ def _render_markdown(text: str) -> None:
 
     console = Console(color_system="auto" if output.coloured(sys.stdout) else None)
     body = Artifact(text).body.lstrip("\n")
-    if frontmatter := text.removesuffix(body).strip().strip("-").strip():
-        console.print(Syntax(frontmatter, "yaml", theme="ansi_dark", word_wrap=True), "")
     # An entity such as &#27; would become a control character, and HTML would be hidden from the reader.
     markdown = Markdown("", hyperlinks=False)
     markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable("table").disable("entity").parse(body)
     console.print(markdown)
+    if frontmatter := text.removesuffix(body).strip().strip("-").strip():
+        console.print("", Syntax(frontmatter, "yaml", theme="ansi_dark", word_wrap=True))

@@ -50,10 +50,10 @@ def coloured(stream: TextIO) -> bool:
 
 def say(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    _write(stream, _text(lines, coloured(stream)))
+    _write(stream, as_text(lines, coloured(stream)))
 
 
-def _text(lines: Iterable[Line], colour: bool) -> str:
+def as_text(lines: Iterable[Line], colour: bool) -> str:
     """Everything printed passes through here, so users' text cannot drive the terminal."""
     text = ""
     for line in lines:
@@ -71,7 +71,7 @@ def reply(data: Data, render: Callable[[Data], Iterable[Line]]) -> None:
         _write(sys.stdout, envelope.compact(answer) + "\n")
     else:
         more = answer["data"].get("more") if isinstance(answer["data"], dict) else None
-        text = _text([*render(answer["data"]), *([("quiet", more)] if more else [])], coloured(sys.stdout))
+        text = as_text([*render(answer["data"]), *([("quiet", more)] if more else [])], coloured(sys.stdout))
         _write(sys.stdout, envelope.fit_text(text) if people.agent_in(os.environ) else text)
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from arc.cli import output
+from arc.cli.arguments import project_store
 from arc.clients import people
-from arc.storage.store import Store
 
 
 def register(app: typer.Typer) -> None:
@@ -26,7 +26,7 @@ def review(
     from arc.review import serve
 
     # Standard output too, as the secret goes there, and a pipe or a file could have any reader.
-    at_terminal = all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    at_terminal = all(people.is_terminal(stream) for stream in (sys.stdin, sys.stdout))
     may_decide = at_terminal and not people.agent_in(os.environ)
     note = (
         "Whoever has this address can approve, so keep it out of the chat."
@@ -38,4 +38,4 @@ def review(
         lines: list[output.Line] = [("accent", url), ("quiet", f"{note} Ctrl+C stops it.")]
         output.reply({"url": url, "read_only": not may_decide}, lambda _: lines)
 
-    serve(Store.find("."), port, may_decide=may_decide, open_browser=not no_open, announce=announce)
+    serve(project_store(), port, may_decide=may_decide, open_browser=not no_open, announce=announce)

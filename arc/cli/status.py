@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from arc.api import Project
-from arc.cli import output, render
+from arc.cli import output, task_lines
 from arc.cli.output import Line
 from arc.model.errors import ArcError
 from arc.model.text import printable
 from arc.storage.index import Row
-from arc.storage.store import Store
 from arc.verbs import status
 
 _MOST_ROWS = 10
@@ -34,7 +33,7 @@ def run_if_plain(arguments: list[str]) -> int | None:
 
 def show(task: str | None, *, line: bool, closed_too: bool) -> None:
     if line and not output.Options.json:
-        text = status.line(Store.find("."))
+        text = status.line(Project()._store)
         output.say([printable(text)] if text else [])
     else:
         whole = Project().status(task, all=closed_too)
@@ -62,7 +61,7 @@ def _lines(overview: status.Overview, count: int, everything: bool) -> Iterator[
         yield from ([*_row(row), ("quiet", f"  {row['worktree']}")] for row in elsewhere[:_MOST_ROWS])
         yield ""
     if shown:
-        yield from render.task(shown)
+        yield from task_lines.task(shown)
     elif any(problem["code"] == "lost_task" for problem in overview["problems"]):
         yield "Arc goes on guarding edits by its own copy. Next: `arc resume`."
     elif waiting := [row for row in rows if row["status"] == "waiting"]:
@@ -76,7 +75,7 @@ def _lines(overview: status.Overview, count: int, everything: bool) -> Iterator[
 
 
 def _row(row: Row) -> list[str | output.Span]:
-    tone = render.STATUS_TONES[row["status"]]
+    tone = task_lines.STATUS_TONES[row["status"]]
     return [
         "  ",
         ("accent", row["id"]),

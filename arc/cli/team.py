@@ -8,13 +8,13 @@ import typer
 
 from arc.api import Project
 from arc.cli import output
+from arc.cli.arguments import project_store
 from arc.cli.output import Line
 from arc.model.text import some
 from arc.render.markup import code, plain
-from arc.storage.store import Store
 
 if TYPE_CHECKING:
-    from arc.audit.proof import Approval, Checked, Evidence
+    from arc.audit.summary import Approval, Checked, Evidence
 
 
 class Format(StrEnum):
@@ -42,7 +42,7 @@ def check(
 
     if output.Options.json:
         return output.reply(Project().check(base), _text)
-    checked = check.check(Store.find("."), base)
+    checked = check.check(project_store(), base)
     if format is Format.markdown:
         output.say(_markdown(checked))
     else:
@@ -57,7 +57,7 @@ def resolve() -> None:
     """
     from arc.verbs import resolve
 
-    paths = resolve.resolve(Store.find("."))
+    paths = resolve.resolve(project_store())
     done = (
         f"Kept both histories in {some(paths)}.\nNext: `git add .arc`, finish the merge, then `arc status`."
     )
@@ -78,12 +78,11 @@ def _text(checked: "Checked") -> Iterator[Line]:
         for approval in task["approvals"]:
             yield f"  {approval['phase']:7} {_who(approval)}"
             yield from (("warn", f"  {'':7} {remark}") for remark in _remarks(approval))
-        yield from (
-            ("bad", f"  {row['id']} was judged not met") for row in task["evidence"] if row["met"] is False
-        )
+        yield from (("warn", f"  {gate['phase']:7} {gate['how']}") for gate in task["unseen"])
+        yield from (("bad", f"  ! {concern['text']}") for concern in task["concerns"])
     yield from (("warn", note) for note in checked["notes"])
     for failure in checked["failures"]:
-        yield ("bad", f"✗ {failure['message']}")
+        yield ("bad", f"✗ {failure['message']} [{failure['code']}]")
         yield f"  {failure['hint']}"
     yield ("bad" if checked["failures"] else "good", _verdict(checked) + ".")
 
@@ -95,11 +94,20 @@ def _markdown(checked: "Checked") -> Iterator[str]:
     for task in checked["tasks"]:
         yield f"\n### {plain(task['title'])} ({code(task['id'])})\n"
         yield f"**Why:** {plain(task['why'])}\n"
+        yield from (f"- ⚠️ **{plain(concern['text'])}**" for concern in task["concerns"])
         yield from (f"- {_evidence(row)}" for row in task["evidence"])
+        if task["findings"]:
+            yield "\n**Findings, in the agent's words:**\n"
+            yield from (
+                f"> · {plain(line.lstrip('-* '))}  " for line in task["findings"].split("\n") if line.strip()
+            )
         yield "\n| Gate | Approved by | Note |\n|---|---|---|"
         for approval in task["approvals"]:
             cells = (approval["phase"], _who(approval), "; ".join(_remarks(approval)))
             yield f"| {' | '.join(map(plain, cells))} |"
+        yield from (
+            f"| {plain(gate['phase'])} | **nobody** | {plain(gate['how'])} |" for gate in task["unseen"]
+        )
 
 
 def _prose(text: str) -> str:
@@ -113,7 +121,8 @@ def _evidence(row: "Evidence") -> str:
     outcome = "passed" if row["outcome"] == "passed" else f"**{row['outcome']}**"
     check = f"{code(row['check'])} {outcome}" if row["check"] else "no check"
     verdict = {True: "; judged met", False: "; judged **not met**", None: ""}[row["met"]]
-    return f"{name}{plain(row['text'])}: {check}{verdict}"
+    remarks = f" ({plain(row['remarks'])})" if row["remarks"] else ""
+    return f"{name}{plain(row['text'])}: {check}{remarks}{verdict}"
 
 
 def _who(approval: "Approval") -> str:
@@ -124,6 +133,8 @@ def _who(approval: "Approval") -> str:
 def _remarks(approval: "Approval") -> Iterator[str]:
     if approval["channel"] == "script":
         yield "approved by a script"
+    if "through" in approval:
+        yield f"granted the gates through {approval['through']}"
     if "waiver" in approval:
         yield f"waived: {approval['waiver']}"
     if "out_of_scope" in approval:

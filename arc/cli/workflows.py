@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arc.cli import output
+from arc.cli.arguments import project_store
 from arc.cli.output import Line
-from arc.storage.store import Store
 
 if TYPE_CHECKING:
     from arc.verbs.workflows import Listing, WorkflowView
@@ -27,7 +27,7 @@ def list_all() -> None:
     """The built-in workflows and the project's own."""
     from arc.verbs import workflows
 
-    output.reply(workflows.listing(Store.find(".")), _list)
+    output.reply(workflows.listing(project_store()), _list)
 
 
 def show(name: Name) -> None:
@@ -37,7 +37,7 @@ def show(name: Name) -> None:
     """
     from arc.verbs import workflows
 
-    output.reply(workflows.describe(Store.find("."), name), _diagram)
+    output.reply(workflows.describe(project_store(), name), _diagram)
 
 
 def eject(
@@ -50,7 +50,7 @@ def eject(
     """
     from arc.verbs import workflows
 
-    path = workflows.eject(Store.find("."), name, new_name)
+    path = workflows.eject(project_store(), name, new_name)
     output.reply(
         {"path": path}, lambda _: [f"Wrote {path}. Tasks in flight keep the workflow that they have."]
     )

@@ -24,6 +24,10 @@ class ConfigFile(Written):
     """Commands that every task must pass, beside its own."""
     check_timeout: float = Field(default=DEFAULTS["check_timeout"], gt=0, le=86_400)
     """Seconds that one check may take."""
+    formatters: Texts = DEFAULTS["formatters"]
+    """Commands that run before the checks, and may rewrite files in scope."""
+    promise_seconds: float = Field(default=DEFAULTS["promise_seconds"], ge=0)
+    """Seconds that the promises which a task inherits may take together."""
     lenses: Texts = DEFAULTS["lenses"]
     """The sides from which verify looks."""
     always_in_scope: Patterns = DEFAULTS["always_in_scope"]
@@ -40,6 +44,8 @@ class ConfigFile(Written):
     """In team mode: for a phase, the signers who may approve it. Any signer may approve a phase not listed."""
     author_may_approve: bool = DEFAULTS["author_may_approve"]
     """In team mode: whether the person who started a task may approve it."""
+    approve_through: bool = DEFAULTS["approve_through"]
+    """In team mode: whether a person may approve later gates ahead, with --through."""
 
 
 def read_config(text: str, phases: Callable[[], list[str]] | None = None) -> Config:

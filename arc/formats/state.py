@@ -1,78 +1,80 @@
-"""A state's shape. The core's own types are its one definition."""
+"""A state's shape. The model's own types are its one definition; pydantic would cost more than the whole hook may."""
 
 from collections.abc import Callable
 from functools import cache
-from types import GenericAlias, UnionType
-from typing import Any, NotRequired, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Any, Literal, NotRequired, get_args, get_origin, is_typeddict
 
+from arc.model import kept
+from arc.model.events import SHAPES
 from arc.model.records import PLAN, State
-from arc.model.task import verb_of
 
-_FIELDS_BY_VERB = {"done": ("steps",), "run": ("results", "fingerprints")}
+Test = Callable[[Any], str | None]
+"""Gives the place and the kind of a value's first flaw, such as `.plan.steps: missing`."""
 
 
 def flaw_in(state: Any) -> str | None:
     """What is wrong with a state, and where. Whatever has no flaw is safe for the engine to read."""
-    # pydantic costs more than the whole hook may, so it is loaded only for a state that looks wrong.
-    if not _quick_test(State)(state) and (flaw := _wrong_type_in(state)):
-        return flaw
+    if flaw := _test_of(State)(state):
+        return flaw.removeprefix(".")
     if all(phase["name"] != PLAN for phase in state["definition"]["phases"]):
         return "its workflow has no plan phase"
-    for i, event in enumerate(state["history"]):
-        approves_plan = (verb_of(event), event.get("phase")) == ("approved", PLAN)
-        for field in ("plan", "rules") if approves_plan else _FIELDS_BY_VERB.get(verb_of(event), ()):
-            if field not in event and "phase" in event:
-                return f"history.{i}.{field}: Field required"
-    return None
-
-
-def _wrong_type_in(state: object) -> str | None:
-    from pydantic import ValidationError
-
-    try:
-        _validator()(state, strict=True)
-    except ValidationError as error:
-        first = error.errors()[0]
-        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    for number, stored in enumerate(state["history"]):
+        if not isinstance(stored.get("event"), str):
+            return f"history.{number}.event: missing"
+        event = kept.read_event(state, stored)
+        if flaw := _test_of(SHAPES[event["kind"]])(event):
+            return f"history.{number}{flaw}"
+        approves_plan = event["kind"] in ("approved", "passed") and (
+            stored["phase"] == PLAN or "widens" in event
+        )
+        if approves_plan and not {"plan", "rules"} <= event.keys():
+            return f"history.{number}: it approves no plan"
     return None
 
 
 @cache
-def _quick_test(shape: Any) -> Callable[[Any], bool]:
-    """True only for a value that plainly has this type. What it does not know, it leaves to pydantic."""
-    if is_typeddict(shape):
-        fields = {name: _quick_test(hint) for name, hint in get_type_hints(shape).items()}
-        return lambda value: (
-            type(value) is dict
-            and shape.__required_keys__ <= value.keys()
-            and all(fields[name](item) for name, item in value.items() if name in fields)
-        )
+def _test_of(shape: Any) -> Test:
     origin, inner = get_origin(shape), get_args(shape)
-    if origin in (list, dict):
-        fits = _quick_test(inner[-1])
-        return lambda value: (
-            type(value) is origin and all(map(fits, value if origin is list else value.values()))
-        )
-    types = inner if origin is UnionType else (shape,)
-    return lambda value: type(value) in types
-
-
-@cache
-def _validator() -> Callable[..., object]:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(_for_pydantic(State)).validate_python
-
-
-@cache
-def _for_pydantic(shape: Any) -> Any:
-    """Before Python 3.12 pydantic takes only the TypedDict of typing_extensions, which the core cannot import."""
-    from typing_extensions import TypedDict
-
+    if shape is Any:
+        return lambda value: None
     if is_typeddict(shape):
-        fields = {name: _for_pydantic(hint) for name, hint in get_type_hints(shape).items()}
-        fields |= {name: NotRequired[fields[name]] for name in shape.__optional_keys__}
-        return TypedDict(shape.__name__, fields)  # type: ignore[operator]
-    if (origin := get_origin(shape)) in (list, dict):
-        return GenericAlias(origin, tuple(map(_for_pydantic, get_args(shape))))
-    return shape
+        return _record(
+            {name: _test_of(hint) for name, hint in shape.__annotations__.items()}, shape.__required_keys__
+        )
+    if origin is NotRequired:
+        return _test_of(inner[0])
+    if origin is Literal:  # a later release may know more words, and a rule that meets one says so
+        return _test_of(str)
+    if origin in (list, dict):
+        return _collection(origin, _test_of(inner[-1]))
+    if origin:
+        choices = list(map(_test_of, inner))
+        return lambda value: choices[0](value) if all(test(value) for test in choices) else None
+    types = (int, float) if shape is float else (shape,)
+    return lambda value: None if type(value) in types else f": not {shape.__name__}"
+
+
+def _record(fields: dict[str, Test], required: frozenset[str]) -> Test:
+    def test(value: Any) -> str | None:
+        if type(value) is not dict:
+            return ": not an object"
+        if not required <= value.keys():
+            return f".{min(required - value.keys())}: missing"
+        for name, item in value.items():
+            if name in fields and (flaw := fields[name](item)):
+                return f".{name}{flaw}"
+        return None
+
+    return test
+
+
+def _collection(kind: Any, test_item: Test) -> Test:
+    def test(value: Any) -> str | None:
+        if type(value) is not kind:
+            return f": not {kind.__name__}"
+        for place, item in value.items() if kind is dict else enumerate(value):
+            if flaw := test_item(item):
+                return f".{place}{flaw}"
+        return None
+
+    return test

@@ -9,7 +9,7 @@ from arc.model import requirements, scope
 from arc.model.records import PLAN, Workflow
 from arc.model.text import suggestion
 
-_REQUIREMENTS = [*requirements.OF_PLAN, *requirements.OF_REPORT, *requirements.OF_CODE]
+_REQUIREMENTS = [*requirements.OF_PLAN, *requirements.OF_REVIEW, *requirements.OF_CODE]
 
 
 class PhaseEntry(Written):

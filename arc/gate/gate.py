@@ -1,144 +1,160 @@
-"""Coming to a gate, and what stands at it."""
+"""A task at its next gate. `status` asks here too, so each fact is gathered only when it is wanted."""
 
-import logging
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from arc.changes import git
 from arc.changes.code import TaskCode
-from arc.gate import artifacts, record
-from arc.gate.artifacts import Reading
-from arc.model import digest, kept
+from arc.checks import breaks, jobs
+from arc.model import digest
+from arc.model.amendment import only_adds_files
+from arc.model.concerns import Concerns, concerns_at
 from arc.model.errors import ArcError
-from arc.model.records import PLAN, Event, Phase, Rules
-from arc.model.requirements import Unmet, present_run, unmet
-from arc.model.standing import Standing, gate_digest, judges_code, standing_of
+from arc.model.events import Trial
+from arc.model.evidence import Evidence, breaks_to_try, evidence_now, review_approved, trials_now
+from arc.model.plan import Review
+from arc.model.records import PLAN, Promise, Rules
+from arc.model.requirements import Unmet, unmet
+from arc.model.standing import Standing, judges_code, standing_of
 from arc.model.task import Task
-from arc.model.text import printable
-from arc.storage import tasks
-from arc.storage.config import rules_for
-from arc.storage.editing import editing, new_event
+from arc.model.text import some
+from arc.storage import config, tasks
 from arc.storage.store import Store
-from arc.verbs.choose import choose
-from arc.verbs.view import TaskView, view
 
-_log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from arc.gate.artifacts import Reading
 
 
-class Gate(NamedTuple):
-    """All that a decision is about, read at one moment."""
+class Gate:
+    def __init__(self, store: Store, task: Task, code: TaskCode | None = None) -> None:
+        self.store, self.task, self.code = store, task, code or TaskCode(store, task)
+        self._glance = tasks.glance(store, task)
+        self.phase = self._glance.gate
+        self.name = self.phase["name"]
+        self.judges_code = judges_code(task, self.phase)
 
-    task: Task
-    standing: Standing
-    phase: Phase
-    reading: Reading
-    rules: Rules
-    look: TaskCode
-    unmet: list[Unmet]
-    digest: str
+    @classmethod
+    def inspect(cls, store: Store, task: Task) -> "Gate":
+        """For a submission or a decision: its digest names the very bytes that were parsed and will be shown."""
+        gate = cls(store, tasks.require_open(task))
+        if gate.code.tree.git and (unfinished := gate.code.tree.git.unfinished()):
+            raise ArcError(
+                "git_busy", f"A {unfinished} is in progress.", "Finish or abort it, then try again."
+            )
+        if command := jobs.running(store, task.id):
+            message = f"The checks of task {task.id} are running: {command}"
+            raise ArcError("checks_running", message, "Wait for them: `verify --needed` joins that run.")
+        if breaks.in_progress(store):
+            raise ArcError(
+                "checks_running", "A break is being tried in this checkout.", "Try again in a moment."
+            )
+        artifacts = {**gate._glance.artifacts, gate.name: gate.reading.digest}
+        gate._glance = gate._glance._replace(artifacts=artifacts)
+        return gate
+
+    @cached_property
+    def standing(self) -> Standing:
+        return standing_of(self.task, self._glance.artifacts, self.code, self._glance.waits_for)
+
+    @cached_property
+    def reading(self) -> "Reading":
+        from arc.gate import artifacts  # it loads the parsers
+
+        return artifacts.read(self.store, self.task, self.phase)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return config.rules_for(self.store, self.task)
+
+    @cached_property
+    def widens(self) -> bool:
+        """Is this an amendment that only adds files?"""
+        old, new = self.task.plan, self.reading.plan
+        return bool(
+            old and new and only_adds_files(old, new, self.task.approved_text(PLAN), self.reading.text)
+        )
+
+    @property
+    def promises(self) -> list[Promise]:
+        """Fixed when the plan is submitted, so that the person approves the very commands that will run."""
+        submission = self.task.submission
+        if submission and submission["phase"] == PLAN:
+            return submission.get("promises", [])
+        return self.task.promises
+
+    @cached_property
+    def evidence(self) -> list[Evidence]:
+        return evidence_now(self.task, self.code)
+
+    @property
+    def has_review(self) -> bool:
+        return "verdicts" in self.phase["requires"]
+
+    @cached_property
+    def review(self) -> Review | None:
+        """This phase's own, or else the one that an earlier gate passed."""
+        if self.has_review:
+            return self.reading.review
+        return None if self.name == PLAN else review_approved(self.task)[0]
+
+    @cached_property
+    def trials(self) -> list[Trial] | None:
+        if self.has_review and self.review:
+            return trials_now(self.task, self.code, self.reading.breaks)
+        return review_approved(self.task)[1]
+
+    @cached_property
+    def concerns(self) -> Concerns:
+        evidence = self.evidence if self.judges_code else None
+        return concerns_at(self.task, self.phase, self.code, evidence, self.review, self.trials)
+
+    @cached_property
+    def unmet(self) -> list[Unmet]:
+        if not self.judges_code:
+            return []
+        found = list(unmet(self.task, self.phase, self.code))
+        if self.has_review and (untried := breaks_to_try(self.task, self.code, self.reading.breaks)):
+            cause = f"The break of {some(list(untried))} has not been tried on this code."
+            found.append(Unmet("no_evidence", cause, "verify", "Run `verify --needed`."))
+        return found
 
     def refusal(self) -> ArcError | None:
         """Why this cannot be submitted, with every problem at once."""
         causes = [problem.cause for problem in self.unmet]
-        remedies = [problem.remedy for problem in self.unmet]
+        remedies = list(dict.fromkeys(problem.remedy for problem in self.unmet))
         if error := self.reading.error:
             return ArcError(
                 error.code, "\n".join([*causes, error.message]), " ".join([*remedies, error.hint])
             )
         return ArcError(self.unmet[0].code, " ".join(causes), " ".join(remedies)) if self.unmet else None
 
-
-def inspect(store: Store, task: Task, client: str | None = None) -> Gate:
-    tasks.require_open(task)
-    look = TaskCode(store, task)
-    if look.tree.git and (unfinished := look.tree.git.unfinished()):
-        raise ArcError("git_busy", f"A {unfinished} is in progress.", "Finish or abort it, then try again.")
-    standing = tasks.glance(store, task)
-    phase = standing.gate
-    reading, rules = artifacts.read(store, task, phase), rules_for(store, task)
-    # The digest is that of the very bytes which were parsed and will be shown.
-    digests = {**standing.artifacts, phase["name"]: reading.digest}
-    problems = unmet(task, phase, look) if judges_code(task, phase) else []
-    named = gate_digest(task, phase, digests, look, rules)
-    return Gate(task, standing_of(task, digests, look), phase, reading, rules, look, problems, named)
-
-
-def submit(store: Store, name: str | None, client: str | None) -> TaskView:
-    with editing(store, choose(store, name).id) as task:
-        gate = inspect(store, task, client)
-        if error := gate.refusal():
-            raise error
-        if gate.standing.status != "waiting":
-            who, phase = git.user(store.root), gate.phase["name"]
-            drafted = {**new_event(f"{phase} drafted", phase), "by": who, "head": gate.look.head}
-            if gate.phase["gate"] or gate.look.changes.out_of_scope:
-                task.record({**drafted, **_submitted(gate)})  # type: ignore[typeddict-item]
-                if gate.reading.text is not None:  # if it is sent back, the next draft is compared with it
-                    digest.keep(task.state, gate.reading.text)
-            else:
-                task.record({**drafted, "artifact": gate.reading.digest})  # type: ignore[typeddict-item]
-                enter(store, gate, approval(gate, "passed", who, "submit"))
-    return view(store, task, client)
-
-
-def approval(gate: Gate, verb: str, who: str, channel: str, waiver: str | None = None) -> Event:
-    """The record of passing a gate. Making it adds the texts that it names to the task's state."""
-    task, phase, changes = gate.task, gate.phase["name"], gate.look.changes
-    event: Event = {
-        **new_event(f"{phase} {verb}", phase),
-        "after": task.latest,
-        "by": who,
-        "channel": channel,
-        "previous": task.previous,
-        "workflow": task.workflow_digest,
-        "digest": gate.digest,
-        **_submitted(gate),
-    }
-    if gate.reading.text is not None:
-        digest.keep(task.state, gate.reading.text)
-    if phase == PLAN:
-        event["rules"] = gate.rules
-    if gate.reading.verdicts is not None:
-        event["verdicts"] = gate.reading.verdicts
-    if not judges_code(task, gate.phase):
-        # Work in progress is not approved here: its own gate will show it.
-        event["carried"] = kept.packed(
-            task.state, gate.look.for_the_record([p for p in changes.files if p not in event["files"]])
+    @cached_property
+    def digest(self) -> str:
+        """The name of all that a person decides on."""
+        task, changes = self.task, self.code.changes
+        shown = changes.files if self.judges_code else changes.out_of_scope
+        return digest.of_data(
+            {
+                "task": [task.id, task.workflow_digest, self.name, task.previous, self.rules, self.promises],
+                "artifact": self._glance.artifacts.get(self.name),
+                "files": {path: changes.files[path]["after"] for path in shown if path in changes.files},
+                "out_of_scope": changes.out_of_scope,
+                "code": self.code.fingerprint if self.judges_code else None,
+                "concerns": self.concerns.every,
+            }
         )
-    elif run := present_run(task, gate.look):
-        event["results"] = [{**result, "output": ""} for result in run["results"]]
-    if "failing_check" in gate.phase["requires"]:
-        event["tests"] = gate.look.tests
-    if waiver:
-        event["waiver"] = waiver
-    event["id"] = digest.of_approval(task.id, event)
-    return event
 
+    @cached_property
+    def grantable(self) -> list[str]:
+        """The phases that `--through` may name here."""
+        settings = config.load(self.store)
+        if settings["mode"] == "team" and not settings["approve_through"]:
+            return []
+        if self.task.position(self.name) < self.task.position(PLAN):
+            return []
+        return list(self.task.phases)[self.task.position(self.name) + 1 :]
 
-def enter(store: Store, gate: Gate, approved: Event) -> None:
-    """Record an approval, and lay out the phase that it opens."""
-    gate.task.record(approved)
-    artifacts.lay_out(store, gate.task)
-    if gate.task.closed:
-        # The state goes first, so that the page never tells of an approval that was not saved.
-        store.write_state(gate.task.state, closing=True)
-        try:
-            record.write(store, gate.task)
-        except ArcError as error:
-            _log.warning("The task is done, but has no record page. %s", printable(error.message))
-
-
-def _submitted(gate: Gate) -> Event:
-    changes = gate.look.changes
-    paths = (
-        list(changes.files)
-        if judges_code(gate.task, gate.phase)
-        else [*changes.approved, *changes.out_of_scope]
-    )
-    fields: Event = {  # type: ignore[typeddict-item]
-        "artifact": gate.reading.digest,
-        "files": kept.packed(gate.task.state, gate.look.for_the_record(paths)),
-        "out_of_scope": changes.out_of_scope,
-    }
-    if gate.reading.plan:
-        fields["plan"] = gate.reading.plan
-    return fields
+    @property
+    def worth_granting(self) -> list[str]:
+        """Those that would save the person a gate."""
+        later = [name for name in self.grantable if self.task.phases[name]["gate"]]
+        return [name for name in later if not self.task.is_granted(name)]

@@ -9,12 +9,14 @@ from contextlib import suppress
 from itertools import islice
 from typing import NotRequired, TypedDict, TypeVar, cast
 
+from arc.changes.code import standing_now
 from arc.history import stats
-from arc.model import digest, limits, timeline
+from arc.model import timeline
 from arc.model.errors import ArcError, Problem
-from arc.model.records import PLAN, Change, State
+from arc.model.records import PLAN, State
+from arc.model.report import kind_of
 from arc.model.scope import overlap
-from arc.model.task import Task, verb_of
+from arc.model.task import Task
 from arc.model.text import folded, some
 from arc.storage import tasks
 from arc.storage.index import Row
@@ -70,49 +72,27 @@ def log(store: Store, name: str | None, grep: str | None, file: str | None) -> L
         if words == "":
             raise ArcError("invalid_search", "There is no text to search for.", "Give a word or a phrase.")
         path = None if file is None else _from_root(store, file)
-        found, problems = _ask_each(store, name, lambda state: _find(store, state, words, path))
+        found, problems = _ask_each(store, name, lambda task: _find(store, task, words, path))
         result = {"tasks": sorted(found, key=lambda task: -timeline.seconds(task["timestamp"]))}
     return {**result, "problems": problems} if problems else result
 
 
 def statistics(store: Store, name: str | None) -> Statistics:
-    tallies, problems = _ask_each(store, name, lambda state: stats.tally(Task(state)))
+    tallies, problems = _ask_each(store, name, stats.tally)
     result = cast(Statistics, stats.add_up(tallies))
     return {**result, "problems": problems} if problems else result
 
 
-def artifact_text(store: Store, state: State, phase: str) -> str | None:
-    """As it is on disk; if it cannot be read there, as it was last approved."""
-    with suppress(ArcError):
-        path = state["artifacts"].get(phase)
-        if path and (text := store.read_text(path, limits.ARTIFACT_BYTES)) is not None:
-            return text
-    texts = (digest.kept(state, e.get("artifact")) for e in state["history"][::-1] if e.get("phase") == phase)
-    return next(filter(None, texts), None)
-
-
-def recorded_changes(task: Task) -> dict[str, Change]:
-    """A finished task's approved changes. Of any other, the last that it brought to a gate."""
-    if task.closed and not task.dropped:
-        return task.accepted
-    recorded = ({**e.get("carried", {}), **e.get("files", {})} for e in reversed(task.state["history"]))
-    return next(filter(None, recorded), {})
-
-
-def kind_of(change: Change) -> str:
-    return "added" if not change["before"] else "changed" if change["after"] else "deleted"
-
-
 def _ask_each(
-    store: Store, name: str | None, question: Callable[[State], Answer | None]
+    store: Store, name: str | None, question: Callable[[Task], Answer | None]
 ) -> tuple[list[Answer], list[Problem]]:
     """A task that cannot be read is named, and does not hide the others."""
     answers: list[Answer] = []
     problems: list[Problem] = []
     for task_id in store.task_ids() if name is None else [tasks.named(store, name).id]:
         try:
-            if state := store.read_state(task_id):
-                answers += filter(None, [question(state)])
+            if task := tasks.read(store, task_id):
+                answers += filter(None, [question(task)])
         except ArcError as error:
             if name is not None:
                 raise
@@ -120,16 +100,16 @@ def _ask_each(
     return answers, problems
 
 
-def _timed_entries(state: State) -> list[tuple[float, timeline.Entry]]:
-    return [(timeline.seconds(entry["timestamp"]), entry) for entry in timeline.entries(Task(state))]
+def _timed_entries(task: Task) -> list[tuple[float, timeline.Entry]]:
+    return [(timeline.seconds(entry["timestamp"]), entry) for entry in timeline.entries(task)]
 
 
-def _find(store: Store, state: State, words: str | None, path: str | None) -> Found | None:
-    matches = list(islice(_matches(store, state, words), _MOST_MATCHES)) if words else []
+def _find(store: Store, task: Task, words: str | None, path: str | None) -> Found | None:
+    state = task.state
+    matches = list(islice(_matches(store, task, words), _MOST_MATCHES)) if words else []
     if words and not matches and words not in folded(state["title"]):
         return None
-    task = Task(state)  # only now: replaying a history costs more than searching it
-    standing = tasks.glance(store, task)
+    standing = standing_now(store, task)
     found: Found = {
         "id": task.id,
         "title": state["title"],
@@ -144,13 +124,14 @@ def _find(store: Store, state: State, words: str | None, path: str | None) -> Fo
     return found if path is None else _with_reasons(store, task, path, found)
 
 
-def _matches(store: Store, state: State, words: str) -> Iterator[Match]:
-    for event in reversed(state["history"]):
+def _matches(store: Store, task: Task, words: str) -> Iterator[Match]:
+    state = task.state
+    for event in reversed(task.events):
         for remark in timeline.remarks(event):
             if words in folded(remark):
                 yield {"where": event["event"], "text": _excerpt(remark, words)}
     for phase in state["artifacts"]:
-        text = artifact_text(store, state, phase) or ""
+        text = tasks.artifact_text(store, task, phase) or ""
         if words in folded(text):
             for passage in _PASSAGE_BREAK.split(text):
                 if words in folded(passage) and words in folded(own := _own_words(state, passage, words)):
@@ -197,28 +178,32 @@ def _from_root(store: Store, file: str) -> str:
 
 
 def _with_reasons(store: Store, task: Task, path: str, found: Found) -> Found | None:
-    history, changes = task.state["history"], recorded_changes(task)
+    history, changes = task.events, task.recorded
     touched = {p: c for p, c in changes.items() if not path or f"{folded(p)}/".startswith(f"{path}/")}
-    plan = task.plan or next((event["plan"] for event in reversed(history) if "plan" in event), None)
+    plan = task.plan or next(
+        (e["plan"] for e in reversed(history) if e["kind"] == "drafted" and "plan" in e), None
+    )
     paths = [folded(p) for p in touched] or [path or "**"]
     steps = [s for s in (plan["steps"] if plan else []) if overlap(paths, [folded(f) for f in s["files"]])]
     # Unless the record says what was changed in the end, that the plan names the file is worth knowing.
     if not touched and (not steps or (changes and found["status"] == "done")):
         return None
 
-    stray = {p for approval in task.chain for p in approval.get("out_of_scope", [])}
-    described = [f"{kind_of(c)} {p}{' (out of scope)' if p in stray else ''}" for p, c in touched.items()]
+    out_of_scope = {p for approval in task.chain for p in approval.get("out_of_scope", [])}
+    described = [
+        f"{kind_of(c)} {p}{' (out of scope)' if p in out_of_scope else ''}" for p, c in touched.items()
+    ]
     found["change"] = some(described, 3) or "planned"
     if steps:
         found["steps"] = [_cut(step["text"], 200) for step in steps[:_MOST_MATCHES]]
 
     from arc.formats.markdown import Artifact
 
-    artifact = Artifact(artifact_text(store, task.state, PLAN) or "")
+    artifact = Artifact(tasks.artifact_text(store, task, PLAN) or "")
     if why := next(filter(None, map(artifact.section, ("Context", "Changes", "Requirements"))), None):
         found["why"] = _cut(why.text, 500)
     if approaches := artifact.section("Approaches"):
         found["approaches"] = _cut(approaches.text, 900)
-    if rejections := [timeline.detail(e) for e in reversed(history) if verb_of(e) == "rejected"]:
+    if rejections := [timeline.detail(task, e) for e in reversed(history) if e["kind"] == "rejected"]:
         found["rejections"] = [_cut(text, 300) for text in rejections[:_MOST_MATCHES]]
     return found

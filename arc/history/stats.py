@@ -6,9 +6,10 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple, TypedDict
 
-from arc.model.records import PLAN, Event
-from arc.model.task import Task, verb_of
-from arc.model.timeline import moment
+from arc.model.events import Event
+from arc.model.records import PLAN
+from arc.model.task import Task
+from arc.model.timeline import moment, verb_of
 
 
 class Seconds(TypedDict):
@@ -42,8 +43,8 @@ class Tally(NamedTuple):
 
 
 def tally(task: Task) -> Tally:
-    history = task.state["history"]
-    approvals = [event for event in history if verb_of(event) == "approved"]
+    history = task.events
+    approvals = [event for event in history if event["kind"] == "approved"]
     plans = {event.get("artifact") for event in task.chain if event["phase"] == PLAN}
     counts = Counter(
         plans_changed=int(len(plans) > 1),
@@ -85,7 +86,9 @@ def add_up(tallies: Sequence[Tally]) -> Stats:
 
 
 def _phase_of(event: Event) -> str:
-    return event.get("phase") or event["event"].rpartition(" ")[0] or PLAN  # the first format names none
+    if event["kind"] == "other":  # the first format names none
+        return event["event"].rpartition(" ")[0] or PLAN
+    return event["phase"]
 
 
 def _phase(name: str, shares: list[Counter[str]]) -> PhaseStats:

@@ -1,12 +1,16 @@
 """Deciding in the chat. A typed command carries no digest, so Arc shows the gate and remembers what it showed."""
 
+import re
 from contextlib import suppress
 
 from arc.gate.gate import Gate
-from arc.gate.summary import summary_text
+from arc.gate.report import at_gate
 from arc.hook import replies
 from arc.model import limits
 from arc.model.errors import ArcError
+from arc.model.text import some
+from arc.render import terminal
+from arc.render.words import concerns_in_a_line
 from arc.storage.store import LOCAL, Store, dump
 from arc.verbs import decisions
 
@@ -26,7 +30,7 @@ class Chat:
                 gate = decisions.at_gate(self._store, task_id)
                 if not self._was_shown(gate):
                     name = f" {task_id}" if waiting[1:] else ""
-                    ways = f"Type /arc:approve{name}, or /arc:reject{name} WHY."
+                    ways = f"Type /arc:approve{name}{' --waive WHY' if gate.unmet else ''}, or /arc:reject{name} WHY."
                     return replies.show(self._client, self._present(gate, ways))
         return None
 
@@ -35,30 +39,46 @@ class Chat:
             verb
         ](words)
 
-    def _approve(self, name: str) -> replies.Reply:
-        gate = decisions.at_gate(self._store, name or None)
+    def _approve(self, words: str) -> replies.Reply:
+        name, through, waiver = _approval_in(words)
+        gate = decisions.at_gate(self._store, name, waiving=waiver is not None)
+        decisions.check_through(gate, through)
         if not self._was_shown(gate):
             ways = "Nothing is approved yet. To approve this, type the command again."
             return replies.stop(self._client, self._present(gate, ways))
         task = decisions.approve(
-            self._store, gate.task.id, channel="typed", digest=gate.digest, client=self._client
+            self._store,
+            gate.task.id,
+            channel="typed",
+            digest=gate.digest,
+            waiver=waiver,
+            through=through,
+            client=self._client,
         )
-        return self._done(
-            f"approved {gate.phase['name']} of task {task['id']}", f"Carry on: {task['next']['text']}"
-        )
+        deed = f"approved {gate.name} of task {task['id']}" + (f", through {through}" if through else "")
+        writable = f" You may write: {some(task['writable'], 20)}." if task.get("writable") else ""
+        return self._done(deed, f"Carry on: {task['next']['text']}{writable}")
 
     def _reject(self, words: str) -> replies.Reply:
-        first, _, rest = words.partition(" ")
-        is_id = len(first) >= _SHORTEST_ID and any(id.startswith(first) for id in self._store.task_ids())
-        name, reason = (first, rest) if is_id else (None, words)
+        name, reason = self._task_and_reason(words)
         task = decisions.reject(self._store, name, reason, channel="typed", client=self._client)
         return self._done(
             f"sent task {task['id']} back", f"Their reason: {reason}\nAnswer it, then `submit` again."
         )
 
-    def _drop(self, name: str) -> replies.Reply:
-        task = decisions.drop(self._store, name or None, channel="typed", client=self._client)
+    def _drop(self, words: str) -> replies.Reply:
+        name, reason = self._task_and_reason(words)
+        if reason and not reason.startswith("-m "):  # it may be a mistyped id, and then no task is dropped
+            name, reason = words, ""
+        task = decisions.drop(
+            self._store, name, channel="typed", reason=reason[3:] or None, client=self._client
+        )
         return self._done(f"dropped task {task['id']}", "Stop work on it, and leave its changes as they are.")
+
+    def _task_and_reason(self, words: str) -> tuple[str | None, str]:
+        first, _, rest = words.partition(" ")
+        is_id = len(first) >= _SHORTEST_ID and any(id.startswith(first) for id in self._store.task_ids())
+        return (first, rest) if is_id else (None, words)
 
     def _pause(self, _: str) -> replies.Reply:
         decisions.pause(self._store)
@@ -69,12 +89,14 @@ class Chat:
         return told | replies.show(self._client, f"You {deed}.")
 
     def _present(self, gate: Gate, ways: str) -> str:
-        text, task_id = summary_text(self._store, gate), gate.task.id
+        report, task_id = at_gate(gate), gate.task.id
+        text = terminal.summary_text(report)
         if len(text) > _MOST_CHARACTERS:
             return f"Task {task_id} has too much at its gate to show here. In a terminal, run: arc approve {task_id}"
         shown = [*self._shown()[-limits.TAKEN_TASKS :], self._mark(gate)]
         self._store.save(_SHOWN, dump({"shown": shown}), durable=False)
-        return f"{text}\n\n{ways}"
+        hint = terminal.grant_hint(report, "/arc:approve") if report.is_plan_gate else ""
+        return f"{text}\n\n" + "\n".join(filter(None, [hint, concerns_in_a_line(report.concerns), ways]))
 
     def _was_shown(self, gate: Gate) -> bool:
         return self._mark(gate) in self._shown()
@@ -85,4 +107,15 @@ class Chat:
 
     def _mark(self, gate: Gate) -> str:
         # With the history's length, so that what is sent back and submitted unchanged is shown again.
-        return f"{self._session} {gate.digest} {len(gate.task.state['history'])}"
+        return f"{self._session} {gate.digest} {len(gate.task.events)}"
+
+
+def _approval_in(words: str) -> tuple[str | None, str | None, str | None]:
+    """The task, the phase of --through and the reason of --waive. A keyboard may have made `--` a dash."""
+    name, *options = re.split(r"(?:^|\s)(?:--|[—–])(through|waive)\b[ =]?", words)
+    given = {
+        flag: value.strip().strip("\"'") for flag, value in zip(options[::2], options[1::2], strict=True)
+    }
+    if " " in given.get("through", "") and not name:
+        given["through"], name = given["through"].split(maxsplit=1)
+    return name.strip() or None, given.get("through"), given.get("waive")

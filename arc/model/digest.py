@@ -2,30 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 
-from arc.model.records import Event, State
-
-# Fixed, so that a field which a later version or another tool adds does not void an approval.
+# Fixed, so that a field which another tool adds does not void an approval.
 _APPROVED_FIELDS = (
-    "event",
-    "timestamp",
-    "phase",
-    "after",
-    "by",
-    "channel",
-    "previous",
-    "workflow",
-    "digest",
-    "artifact",
-    "plan",
-    "rules",
-    "verdicts",
-    "files",
-    "out_of_scope",
-    "results",
-    "tests",
-    "waiver",
+    *("event", "timestamp", "phase", "after", "by", "channel", "previous", "workflow", "digest"),
+    *("artifact", "plan", "rules", "verdicts", "files", "out_of_scope", "results", "tests", "waiver"),
 )
+# These count only where they are present, so that approvals from version 2 keep their ids and signatures.
+_LATER_FIELDS = ("concerns", "promises", "open_findings", "trials", "through", "grant", "widens", "same_code")
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def of_artifact(content: bytes) -> str:
@@ -37,26 +23,16 @@ def of_text(text: str) -> str:
 
 
 def of_data(value: object) -> str:
-    return of_text(json.dumps(value, sort_keys=True, separators=(",", ":")))
+    return of_text(_canonical(value))
 
 
-def of_approval(task_id: str, approval: Event) -> str:
+def of_approval(task_id: str, approval: Mapping[str, object]) -> str:
     """What the next approval points back to, and what a person's key signs."""
-    return of_data({"task": task_id, **{field: approval.get(field) for field in _APPROVED_FIELDS}})
+    fields = {field: approval.get(field) for field in _APPROVED_FIELDS}
+    fields |= {field: approval[field] for field in _LATER_FIELDS if field in approval}
+    return of_data({"task": task_id, **fields})
 
 
-def of_event(event: Event) -> str:
+def of_event(event: Mapping[str, object]) -> str:
     """What the next event points back to, so that none can be changed or taken out unnoticed."""
-    return of_data(event)[:32]
-
-
-def keep(state: State, text: str) -> str:
-    """Store a long text once, however many events name it."""
-    key = of_text(text)
-    state["kept"][key] = text
-    return key
-
-
-def kept(state: State, key: str | None) -> str | None:
-    text = state["kept"].get(key or "")
-    return text if text is not None and of_text(text) == key else None
+    return of_data({field: value for field, value in event.items() if field != "kind"})[:32]

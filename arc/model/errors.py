@@ -1,5 +1,6 @@
 """The one error type."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 
@@ -14,11 +15,13 @@ class Problem(TypedDict):
 class ArcError(Exception):
     """A refusal: a stable `code`, a `message` with the cause, and a `hint` with what to do next."""
 
-    def __init__(self, code: str, message: str, hint: str) -> None:
+    def __init__(self, code: str, message: str, hint: str, failures: Sequence[Problem] = ()) -> None:
         super().__init__(code, message, hint)
         self.code = code
         self.message = message
         self.hint = hint
+        self.failures = list(failures)
+        """Of `check`: each failure, with its own code."""
 
     def as_problem(self) -> Problem:
         return {"code": self.code, "message": self.message, "hint": self.hint}

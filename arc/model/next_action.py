@@ -2,8 +2,10 @@
 
 from typing import Literal, TypedDict
 
-from arc.model.records import Phase
-from arc.model.requirements import Code, commands, unmet
+from arc.model.code import Code
+from arc.model.evidence import approved_checks
+from arc.model.records import PLAN, Phase
+from arc.model.requirements import unmet
 from arc.model.standing import Standing
 from arc.model.task import Task, has_artifact
 
@@ -17,17 +19,19 @@ class Next(TypedDict):
 def next_action(task: Task, standing: Standing, code: Code | None = None, *, for_agent: bool = True) -> Next:
     gate, paths = standing.gate["name"], task.state["artifacts"]
     if task.closed:
-        closing = "Nothing: the task was dropped." if task.dropped else "Done. Commit .arc/ with the code."
+        closing = f"Done. Commit its files with the code: git add .arc/*/{task.id}* .arc/.gitattributes"
+        if task.dropped:
+            closing = "Nothing: the task was dropped."
         return {"actor": "none", "verb": None, "text": closing}
     if standing.phase != task.phase["name"]:
         way = f"Run `reopen {task.phase['name']}` and go on from there."
         return _agent("reopen", f"No approval supports the phase `{standing.phase}`. {way}")
     if standing.status == "waiting":
-        decide = f"Decide: `arc approve {task.id}`, `arc reject {task.id} -m WHY` or `arc review`."
-        text = f"Stop: a person decides on {gate}." if for_agent else decide
-        return {"actor": "person", "verb": "approve", "text": text}
+        return {"actor": "person", "verb": "approve", "text": _ask(task, gate, for_agent)}
 
-    if standing.status == "working":
+    if standing.status == "working" and standing.waits_for and task.plan:
+        action = _agent("resume", f"Queued. First finish task {standing.waits_for}: `resume` it.")
+    elif standing.status == "working":
         action = _next_work(task, task.phase, code, for_agent)
     elif standing.artifacts.get(gate) is None:
         verb = "resume" if gate in paths else f"reopen {gate}"
@@ -44,13 +48,27 @@ def next_action(task: Task, standing: Standing, code: Code | None = None, *, for
     return action
 
 
+def _ask(task: Task, gate: str, for_agent: bool) -> str:
+    blocked = task.submission is not None and "blocked" in task.submission
+    if not for_agent:
+        waive = " --waive WHY" if blocked else ""
+        return f"Decide: `arc approve {task.id}{waive}`, `arc reject {task.id} -m WHY` or `arc review`."
+    if blocked:
+        return f"Stop: a person decides on {gate}, and approving needs `--waive WHY`."
+    if gate == PLAN and task.plan:
+        return "A person decides on the amendment. Go on with what was approved before; then stop."
+    return f"Stop: a person decides on {gate}."
+
+
 def _next_work(task: Task, phase: Phase, code: Code | None, for_agent: bool) -> Next:
     lead = f"Skill {phase['skill']}. " if for_agent else ""
     if task.submission and task.submission["phase"] == phase["name"]:
         lead += "It changed after it was submitted. "
-    if phase["baseline"] and commands(task.plan, task.rules) and not task.runs and not task.done_steps:
+    # Only a run before the work can tell whether a promise was already broken.
+    wants_baseline = phase["baseline"] or (task.promises and not _has_begun(code))
+    if wants_baseline and approved_checks(task) and not task.runs and not task.done_steps:
         return _agent("verify", lead + "Before any edit, run `verify` once for a baseline; checks may fail.")
-    problem = next(iter(unmet(task, phase, code, first_only=True)), None)
+    problem = next(unmet(task, phase, code), None)
     broken_earlier = problem and problem.code == "checks_failed" and "steps" not in phase["writes"]
     if _is_untracked_work(phase) and not _has_begun(code) and not broken_earlier:
         verb = problem.verb if problem else "submit"
@@ -60,7 +78,7 @@ def _next_work(task: Task, phase: Phase, code: Code | None, for_agent: bool) -> 
         return _agent(problem.verb, lead + cause + problem.remedy)
     if has_artifact(phase):
         path = task.state["artifacts"].get(phase["name"], "the file that `resume` lays out")
-        drafted = any(event["event"] == f"{phase['name']} drafted" for event in task.state["history"])
+        drafted = any(event["kind"] == "drafted" and event["phase"] == phase["name"] for event in task.events)
         return _agent("submit", f"{lead}{'Revise' if drafted else 'Fill in'} {path}, then `submit`.")
     return _agent("submit", f"{lead}Every requirement is met. When the work is finished, `submit`.")
 

@@ -1,13 +1,14 @@
 """The shapes of what Arc stores. They are plain dicts, so that fields Arc does not know survive a write."""
 
-from typing import Literal, NotRequired, Required, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
-from arc.model.plan import Plan, Verdict
-from arc.model.results import Result
-
-STATE_VERSION = 2
+STATE_VERSION = 3
 INDEX_VERSION = 2
 PLAN = "plan"
+
+Requirement = Literal[
+    "criteria", "test_first", "verdicts", "steps", "evidence", "failing_check", "same_tests"
+]
 
 
 class Rules(TypedDict):
@@ -18,6 +19,7 @@ class Rules(TypedDict):
     lenses: list[str]
     always_in_scope: list[str]
     test_files: list[str]
+    formatters: NotRequired[list[str]]
 
 
 class Config(Rules):
@@ -29,6 +31,8 @@ class Config(Rules):
     exempt: list[str]
     approvers: dict[str, list[str]]
     author_may_approve: bool
+    approve_through: bool
+    promise_seconds: float
 
 
 class Phase(TypedDict):
@@ -36,7 +40,7 @@ class Phase(TypedDict):
     template: str | None
     sections: list[str]
     writes: list[str]
-    requires: list[str]
+    requires: list[Requirement]
     gate: bool
     baseline: bool
     skill: str
@@ -56,42 +60,15 @@ class Change(TypedDict):
     patch: NotRequired[str]
 
 
-class Comment(TypedDict):
-    place: str
+Files = dict[str, Change]
+
+
+class Promise(TypedDict):
+    """A finished task's criterion with its check. The name is `TASK.C1`."""
+
+    name: str
     text: str
-
-
-class Event(TypedDict, total=False):
-    """One entry of a history. docs/formats.md says which events have which fields."""
-
-    event: Required[str]
-    timestamp: Required[str]
-    phase: str
-    after: str
-    by: str
-    channel: str
-    head: str | None
-    id: str
-    previous: str | None
-    workflow: str
-    digest: str
-    artifact: str | None
-    plan: Plan
-    rules: Rules
-    verdicts: list[Verdict]
-    files: dict[str, Change]
-    carried: dict[str, Change]
-    out_of_scope: list[str]
-    tests: str
-    waiver: str
-    signature: str
-    reason: str
-    comments: list[Comment]
-    steps: dict[str, str]
-    results: list[Result]
-    fingerprints: list[str]
-    rewrote: list[str]
-    baseline: bool
+    check: str
 
 
 class State(TypedDict):
@@ -102,6 +79,7 @@ class State(TypedDict):
     workflow: str
     phase: str
     artifacts: dict[str, str]
-    history: list[Event]
+    history: list[dict[str, Any]]
+    """As stored. `Task.events` has them typed, with what they name in `kept` put back."""
     definition: Workflow
-    kept: dict[str, str]
+    kept: dict[str, Any]

@@ -1,68 +1,20 @@
 """The scope rule: may this path be written? The hook asks before a write, and every gate asks after."""
 
-import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
+from arc.model.lock_files import MANIFESTS
+from arc.model.patterns import Patterns, overlap
 from arc.model.plan import Plan
 from arc.model.records import Phase, Rules
 
+__all__ = ["KEYWORDS", "Scope", "is_reserved", "matcher", "overlap", "step_patterns"]
+matcher = Patterns
 KEYWORDS = ("steps", "tests", "code", "docs")
-
-_MANIFESTS = {
-    "uv.lock": ("pyproject.toml",),
-    "poetry.lock": ("pyproject.toml",),
-    "pdm.lock": ("pyproject.toml",),
-    "pylock.toml": ("pyproject.toml",),
-    "Pipfile.lock": ("Pipfile",),
-    "package-lock.json": ("package.json",),
-    "npm-shrinkwrap.json": ("package.json",),
-    "yarn.lock": ("package.json",),
-    "pnpm-lock.yaml": ("package.json",),
-    "bun.lock": ("package.json",),
-    "bun.lockb": ("package.json",),
-    "deno.lock": ("deno.json", "deno.jsonc"),
-    "Cargo.lock": ("Cargo.toml",),
-    "go.sum": ("go.mod",),
-    "Gemfile.lock": ("Gemfile",),
-    "composer.lock": ("composer.json",),
-    "mix.lock": ("mix.exs",),
-    "pubspec.lock": ("pubspec.yaml",),
-    "Package.resolved": ("Package.swift",),
-    "Podfile.lock": ("Podfile",),
-    "gradle.lockfile": ("build.gradle", "build.gradle.kts"),
-    "flake.lock": ("flake.nix",),
-}
-_WILDCARDS = {"**/": "(?:.*/)?", "/**": "(?:/.*)?", "**": ".*", "*": "[^/]*"}
 
 
 def is_reserved(path: str) -> bool:
     return not {".arc", ".git"}.isdisjoint(path.casefold().split("/"))
-
-
-def matcher(patterns: Iterable[str]) -> Callable[[str], object]:
-    return re.compile("|".join(map(_regex, patterns)) or "(?!)", re.DOTALL).fullmatch
-
-
-def _regex(pattern: str) -> str:
-    if "*" not in pattern:
-        pattern += "/**"  # it may name a folder
-    tokens = re.split(r"((?<![^/])\*\*/|/\*\*$|\*\*+|\*)", pattern)
-    return "".join(_WILDCARDS.get(t, ".*") if i % 2 else re.escape(t) for i, t in enumerate(tokens))
-
-
-def overlap(ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
-    """Those of our patterns that may name a file which one of theirs names. It errs towards yes."""
-    return [a for a in ours if any(_may_meet(a, b) for b in theirs)]
-
-
-def _may_meet(a: str, b: str) -> bool:
-    if "*" not in a or "*" not in b:
-        literal, other = (a, b) if "*" not in a else (b, a)
-        return bool(matcher([other])(literal)) or other.startswith(literal + "/")
-    heads = sorted((a.split("*")[0], b.split("*")[0]), key=len)
-    tails = sorted((a.split("*")[-1], b.split("*")[-1]), key=len)
-    return heads[1].startswith(heads[0]) and tails[1].endswith(tails[0])
 
 
 def step_patterns(plan: Plan | None) -> list[str]:
@@ -80,20 +32,21 @@ class Scope:
         artifacts: Sequence[str] = (),
     ) -> None:
         self.artifacts = list(artifacts)
-        self._steps = step_patterns(plan)
-        self._test_files = rules["test_files"] if rules else []
         self._halves = {"tests", "code"} if "steps" in writes else {"tests", "code"}.intersection(writes)
+        self._steps = step_patterns(plan) if self._halves else []
         self._others = [pattern for pattern in writes if pattern not in KEYWORDS]
         if plan and "docs" in writes:
             self._others += plan["docs"]
+        self._in_steps, self._in_others = Patterns(self._steps), Patterns(self._others)
+        self._is_test = Patterns(rules["test_files"] if rules else [])
 
     @classmethod
     def of(
         cls, phase: Phase, plan: Plan | None, rules: Rules | None, artifacts: Sequence[str] = ()
     ) -> "Scope":
-        scope = cls(phase["writes"], plan, rules, artifacts)
-        scope._others += rules["always_in_scope"] if rules else []
-        return scope
+        # The trailing /** keeps a folder named `docs` from being read as the keyword.
+        always = [f"{p}/**" if p in KEYWORDS else p for p in rules["always_in_scope"]] if rules else []
+        return cls([*phase["writes"], *always], plan, rules, artifacts)
 
     def allows(self, path: str) -> bool:
         path = unicodedata.normalize("NFC", path)
@@ -102,25 +55,31 @@ class Scope:
         return self._names(path) or self._brings_lock(path)
 
     def describe(self) -> list[str]:
+        steps = self._steps
         if len(self._halves) == 1:
             suffix = " (tests only)" if "tests" in self._halves else " (not tests)"
-            steps = [p + suffix if "*" in p else p for p in self._steps if "*" in p or self._names(p)]
-        else:
-            steps = self._steps if self._halves else []
+            steps = [p + suffix if "*" in p else p for p in steps if "*" in p or self._names(p)]
         return [*steps, *self._others]
 
+    def lock_files(self) -> Iterator[str]:
+        """Those that no pattern names, and that may change because their manifest may."""
+        for pattern in (*self._steps, *self._others):
+            *folders, name = pattern.split("/")
+            for lock in (lock for lock, manifests in MANIFESTS.items() if name in manifests):
+                paths = ("/".join([*folders[:depth], lock]) for depth in range(len(folders) + 1))
+                yield from (path for path in paths if not self._names(path) and self._brings_lock(path))
+
     def _names(self, path: str) -> bool:
-        if self._halves and matcher(self._steps)(path):
-            if len(self._halves) == 2:
-                return True
-            if ("tests" if matcher(self._test_files)(path) else "code") in self._halves:
-                return True
-        return bool(self._others and matcher(self._others)(path))
+        if self._in_others(path):
+            return True
+        if len(self._halves) == 1 and self._is_test(path) != ("tests" in self._halves):
+            return False
+        return self._in_steps(path)
 
     def _brings_lock(self, path: str) -> bool:
         folder, slash, name = path.rpartition("/")
         folder += slash
-        for manifest in _MANIFESTS.get(name, ()):
+        for manifest in MANIFESTS.get(name, ()):
             # A workspace keeps one lock file, above its members' manifests.
             below = [p for p in self._steps if p.startswith(folder) and p.endswith("/" + manifest)]
             if any(self._names(candidate) for candidate in (folder + manifest, *below)):

@@ -68,14 +68,20 @@ DEFAULTS: Config = {
     "exempt": [],
     "approvers": {},
     "author_may_approve": True,
+    "approve_through": False,
+    "formatters": [],
+    "promise_seconds": 120,
 }
 
 
 def rules_of(config: Config) -> Rules:
-    return {
+    rules: Rules = {
         "principles": config["principles"],
         "checks": config["checks"],
         "lenses": config["lenses"],
         "always_in_scope": config["always_in_scope"],
         "test_files": config["test_files"],
     }
+    if config.get("formatters"):
+        rules["formatters"] = config["formatters"]
+    return rules

@@ -1,21 +1,18 @@
 """A task as its history tells it. Nothing here is stored: it is replayed from the events at every read."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from arc.model import digest, kept
-from arc.model.plan import Plan, Step
-from arc.model.records import PLAN, Change, Event, Phase, Rules, State
+from arc.model.amendment import only_adds_files, step_digest
+from arc.model.events import Approval, Concern, Drafted, Event, Initialized, Rejected, Run, StoredFiles
+from arc.model.plan import Plan
+from arc.model.records import PLAN, Change, Files, Phase, Promise, Rules, State
 from arc.model.scope import Scope
-
-
-def verb_of(event: Event) -> str:
-    return event["event"].rpartition(" ")[2]
 
 
 def has_artifact(phase: Phase) -> bool:
     return bool(phase["template"])
-
-
-def step_digest(step: Step) -> str:
-    return digest.of_data([step["text"], sorted(step["files"])])[:16]
 
 
 class Task:
@@ -24,30 +21,46 @@ class Task:
         self.id = state["id"]
         self.phases = {phase["name"]: phase for phase in state["definition"]["phases"]}
         self.workflow_digest = digest.of_data(state["definition"])
-        self.chain: list[Event] = []
+        self.events = [kept.read_event(state, stored) for stored in state["history"]]
+        self.beginning: Initialized | None = None
+        self.chain: list[Approval] = []
         """Every approval that was ever in force, in order. Each names the one before."""
-        self.approvals: dict[str, Event] = {}
+        self.approvals: dict[str, Approval] = {}
         """Those in force now, by phase."""
-        self.submission: Event | None = None
-        self.rejection: Event | None = None
-        self.runs: list[Event] = []
-        self._carried: dict[str, Change] = {}
+        self.grant: Approval | None = None
+        """The person's approval whose `through` is in force."""
+        self.unseen: list[Approval] = []
+        """The gates that were passed since a person last decided."""
+        self.submission: Drafted | None = None
+        self.rejection: Rejected | None = None
+        self.runs: list[Run] = []
         self.dropped = False
+        self._carried: StoredFiles = []
         self._marked: set[tuple[str, str]] = set()
-        for event in state["history"]:
+        self._files: dict[object, Files] = {}
+        for event in self.events:
             self._replay(event)
 
     def record(self, event: Event) -> None:
-        self.state["history"].append(event if "after" in event else {**event, "after": self.latest})
-        event = self.state["history"][-1]
+        self.state["history"].append(kept.store_event(self.state, event))
+        self.events.append(event)
         self._replay(event)
         self.state["phase"] = self.phase["name"]
+
+    # Where it is
 
     @property
     def phase(self) -> Phase:
         """The first phase with no approval; the last, once all have one."""
-        pending = [phase for name, phase in self.phases.items() if name not in self.approvals]
-        return pending[0] if pending else list(self.phases.values())[-1]
+        pending = (phase for name, phase in self.phases.items() if name not in self.approvals)
+        return next(pending, self.last_phase)
+
+    @property
+    def last_phase(self) -> Phase:
+        return self.state["definition"]["phases"][-1]
+
+    def position(self, phase: str) -> int:
+        return list(self.phases).index(phase)
 
     @property
     def closed(self) -> bool:
@@ -60,58 +73,56 @@ class Task:
     @property
     def latest(self) -> str:
         """The digest of the latest event, or nothing."""
-        return digest.of_event(self.state["history"][-1]) if self.state["history"] else ""
+        return digest.of_event(self.events[-1]) if self.events else ""
 
     @property
-    def beginning(self) -> Event:
-        """The first event of the present format, to which every later one is linked."""
-        none: Event = {"event": "", "timestamp": ""}
-        return next((event for event in self.state["history"] if "phase" in event), none)
+    def done_steps(self) -> list[str]:
+        steps = self.plan["steps"] if self.plan and self._marked else []
+        return [step["id"] for step in steps if (step["id"], step_digest(step)) in self._marked]
+
+    # How it began
+
+    @property
+    def started(self) -> str:
+        return self.events[0]["timestamp"] if self.events else ""
+
+    @property
+    def heads(self) -> list[str | None]:
+        """HEAD when the task began, and at each submission."""
+        return [e["head"] for e in self.events if e["kind"] == "initialized" or e["kind"] == "drafted"]
+
+    @property
+    def branch(self) -> str | None:
+        return self.beginning.get("branch") if self.beginning else None
+
+    @property
+    def after(self) -> str | None:
+        """The task that must be done first."""
+        return self.beginning.get("queued_after") if self.beginning else None
+
+    @property
+    def amends(self) -> str | None:
+        """The finished task that this one follows up."""
+        return self.beginning.get("amends") if self.beginning else None
+
+    # What was approved
 
     @property
     def plan(self) -> Plan | None:
         return self.approvals[PLAN]["plan"] if PLAN in self.approvals else None
 
     @property
+    def latest_plan(self) -> Plan | None:
+        """The approved plan; until there is one, the one that waits."""
+        return self.plan or (self.submission.get("plan") if self.submission else None)
+
+    @property
     def rules(self) -> Rules | None:
         return self.approvals[PLAN]["rules"] if PLAN in self.approvals else None
 
     @property
-    def accepted(self) -> dict[str, Change]:
-        """The changes that the latest approval in force covers."""
-        in_force = [approval for approval in self.chain if self.approvals.get(approval["phase"]) is approval]
-        return kept.unpacked(self.state, in_force[-1].get("files", {})) if in_force else {}
-
-    @property
-    def carried(self) -> dict[str, Change]:
-        """The changes that were in scope when the task went back to an earlier gate."""
-        return kept.unpacked(self.state, self._carried)
-
-    @property
-    def submitted(self) -> dict[str, Change]:
-        """The changes that wait at the gate."""
-        return kept.unpacked(self.state, self.submission.get("files", {})) if self.submission else {}
-
-    @property
-    def heads(self) -> list[str | None]:
-        """HEAD when the task began, and at each submission."""
-        return [event["head"] for event in self.state["history"] if "head" in event]
-
-    @property
-    def started(self) -> str:
-        return self.state["history"][0]["timestamp"] if self.state["history"] else ""
-
-    def person_approved(self, path: str) -> bool:
-        """Was this path's accepted change before a person, and not only in a phase with no gate?"""
-        decided = [approval for approval in self.chain if verb_of(approval) == "approved"]
-        return bool(decided) and kept.unpacked(self.state, decided[-1].get("files", {})).get(
-            path
-        ) == self.accepted.get(path)
-
-    @property
-    def done_steps(self) -> list[str]:
-        steps = self.plan["steps"] if self.plan else []
-        return [step["id"] for step in steps if (step["id"], step_digest(step)) in self._marked]
+    def promises(self) -> list[Promise]:
+        return self.approvals[PLAN].get("promises", []) if PLAN in self.approvals else []
 
     @property
     def scope(self) -> Scope:
@@ -120,46 +131,147 @@ class Task:
         artifacts = [path for name, path in self.state["artifacts"].items() if name in names]
         return Scope.of(self.phase, self.plan, self.rules, artifacts)
 
-    def position(self, phase: str) -> int:
-        return list(self.phases).index(phase)
+    def approved_text(self, phase: str) -> str | None:
+        return self.text(self.approvals[phase]) if phase in self.approvals else None
 
-    def _replay(self, event: Event) -> None:
-        verb = verb_of(event)
-        if self.closed or event.get("phase") not in self.phases:
-            return  # the first format's events name no phase: they are history, not permission
-        if self.position(event["phase"]) > self.position(self.phase["name"]) and verb != "dropped":
-            return
-        if verb == "drafted":
-            self.submission, self.rejection = event, None
-        elif verb == "rejected":
-            self.submission, self.rejection = None, event
-        elif verb == "reopened":
-            self._withdraw(event)
-        elif verb in ("approved", "passed") and self._is_next_link(event):
-            self._approve(event)
-        elif verb == "done":
-            self._marked.update(event["steps"].items())
-        elif verb == "run":
-            self.runs.append(event)
-        elif verb == "dropped":
-            self.dropped = True
+    def text(self, event: Approval | Drafted) -> str | None:
+        """The artifact as that event saw it."""
+        return kept.text(self.state, event.get("artifact"))
 
-    def _is_next_link(self, event: Event) -> bool:
-        gated = self.phases[event["phase"]]["gate"] or event["phase"] == PLAN
+    def is_granted(self, phase: str) -> bool:
+        """May this gate pass with no person? The plan's never may, as it says which commands run."""
+        if self.grant is None or phase == PLAN or self.grant["through"] not in self.phases:
+            return False
         return (
-            not (verb_of(event) == "passed" and (gated or event.get("out_of_scope")))
-            and event.get("previous") == self.previous
-            and event.get("workflow") == self.workflow_digest
-            and event.get("id") == digest.of_approval(self.id, event)
+            self.position(self.grant["phase"]) < self.position(phase) <= self.position(self.grant["through"])
         )
 
-    def _approve(self, event: Event) -> None:
-        later = self._outlasting(event["plan"]) if event["phase"] == PLAN else {}
-        self._withdraw(event)
-        self.approvals = {**later, **self.approvals, event["phase"]: event}
-        self.chain.append(event)
+    def granter(self, passed: Approval) -> Approval | None:
+        """The person's approval that let this gate pass."""
+        return next((approval for approval in self.chain if approval["id"] == passed.get("grant")), None)
 
-    def _outlasting(self, amended: Plan) -> dict[str, Event]:
+    def person_saw(self, concern: Concern) -> bool:
+        """A file out of scope is always news: once a person accepts it, it is no longer listed."""
+        decided = (approval for approval in self.chain if approval["kind"] == "approved")
+        return concern["code"] != "out_of_scope" and any(concern in a.get("concerns", ()) for a in decided)
+
+    # Its files
+
+    def files(self, event: Approval | Drafted) -> Files:
+        return self._read_files(event.get("files", []))
+
+    def store_files(self, files: Mapping[str, Change]) -> list[str]:
+        """For an event that is about to be recorded."""
+        with_files = [e for e in self.events if e["kind"] == "drafted" or e["kind"] == "passed"]
+        earlier = [event.get("files", []) for event in (*with_files[-1:], *self.chain[-1:])]
+        return kept.store_files(self.state, files, [*earlier, self._carried])
+
+    @property
+    def accepted(self) -> Files:
+        """The changes that the latest approval in force covers."""
+        in_force = [approval for approval in self.chain if self.approvals.get(approval["phase"]) is approval]
+        return self.files(in_force[-1]) if in_force else {}
+
+    @property
+    def carried(self) -> Files:
+        """The changes that were in scope when the task went back to an earlier gate."""
+        return self._read_files(self._carried)
+
+    @property
+    def submitted(self) -> Files:
+        """The changes that wait at the gate."""
+        return self.files(self.submission) if self.submission else {}
+
+    @property
+    def recorded(self) -> Files:
+        """A finished task's approved changes. Of any other, the last that it was known to have."""
+        for event in [] if self.closed and not self.dropped else reversed(self.events):
+            fields: Mapping[str, Any] = {} if event["kind"] == "other" else event
+            if files := self._read_files(fields.get("carried", [])) | self._read_files(
+                fields.get("files", [])
+            ):
+                return files
+        return self.accepted
+
+    def _read_files(self, stored: StoredFiles) -> Files:
+        key = tuple(stored) if isinstance(stored, list) else id(stored)
+        if key not in self._files:
+            self._files[key] = kept.read_files(self.state, stored)
+        return self._files[key]
+
+    # The replay
+
+    def _replay(self, event: Event) -> None:
+        if event["kind"] == "other" or self.closed or event["phase"] not in self.phases:
+            return
+        if event["kind"] == "dropped":
+            self.dropped = True
+        elif self.position(event["phase"]) > self.position(self.phase["name"]):
+            return
+        elif event["kind"] == "initialized":
+            self.beginning = self.beginning or event
+        elif event["kind"] == "drafted":
+            self.submission, self.rejection = event, None
+        elif event["kind"] == "rejected":
+            self.submission, self.rejection, self.grant, self.unseen = None, event, None, []
+        elif event["kind"] == "reopened":
+            self._go_back(event["phase"], event["carried"])
+            self.grant = self.grant if "agent" in event else None
+        elif event["kind"] == "done":
+            self._marked.update(event["steps"].items())
+        elif event["kind"] == "run":
+            self.runs.append(event)
+        elif self._is_next_link(event) and (event["kind"] == "approved" or self._may_pass(event)):
+            self._approve(event)
+
+    def _is_next_link(self, approval: Approval) -> bool:
+        return (
+            approval["previous"] == self.previous
+            and approval["workflow"] == self.workflow_digest
+            and approval["id"] == digest.of_approval(self.id, approval)
+        )
+
+    def _may_pass(self, passed: Approval) -> bool:
+        """Could this gate be passed with nobody looking?"""
+        phase = self.phases[passed["phase"]]
+        under_grant = self.grant is not None and passed.get("grant") == self.grant["id"]
+        if passed.get("out_of_scope"):
+            return False
+        if phase["name"] == PLAN:
+            inherited = self.amends is not None and not self.chain and phase is not self.last_phase
+            return inherited or (under_grant and self._only_widens(passed))
+        granted = under_grant and self.is_granted(phase["name"])
+        if granted and phase is not self.last_phase:
+            return True
+        raised = [concern for gate in (*self.unseen, passed) for concern in gate.get("concerns", ())]
+        return (granted or not phase["gate"]) and all(map(self.person_saw, raised))
+
+    def _only_widens(self, amended: Approval) -> bool:
+        if self.plan is None or not amended.get("widens"):
+            return False
+        same_commands = (amended["rules"], amended.get("promises", [])) == (self.rules, self.promises)
+        texts = (self.approved_text(PLAN), self.text(amended))
+        return same_commands and only_adds_files(self.plan, amended["plan"], *texts)
+
+    def _approve(self, approval: Approval) -> None:
+        lasting, done = {}, self.done_steps
+        if approval.get("widens"):
+            lasting = dict(self.approvals)
+            self._marked.update(
+                (s["id"], step_digest(s)) for s in approval["plan"]["steps"] if s["id"] in done
+            )
+        elif approval["phase"] == PLAN:
+            lasting = self.outlasting(approval["plan"])
+        self._go_back(approval["phase"], approval.get("carried", []))
+        self.approvals = {**lasting, **self.approvals, approval["phase"]: approval}
+        self.chain.append(approval)
+        if approval["kind"] == "passed":
+            self.unseen.append(approval)
+        else:
+            self.unseen = []
+            self.grant = approval if "through" in approval else self.grant
+
+    def outlasting(self, amended: Plan) -> dict[str, Approval]:
         """The approvals of work that an amendment of the plan does not touch."""
         if self.plan is None or self.plan["criteria"] != amended["criteria"]:
             return {}
@@ -170,8 +282,8 @@ class Task:
         )
         return {name: a for name, a in self.approvals.items() if "tests" in a and old_tests == new_tests}
 
-    def _withdraw(self, event: Event) -> None:
-        start = self.position(event["phase"])
+    def _go_back(self, phase: str, carried: StoredFiles) -> None:
+        start = self.position(phase)
         self.approvals = {name: a for name, a in self.approvals.items() if self.position(name) < start}
         self.submission = self.rejection = None
-        self._carried = event.get("carried", {})
+        self._carried = carried

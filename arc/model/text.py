@@ -2,18 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+from arc.model import limits
+from arc.model.errors import ArcError
+
+_UNPRINTABLE = (
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff\ud800-\udfff"
+    "\U000e0000-\U000e007f]"
+    # Joiners belong in emoji and in some scripts, and only hide next to ASCII.
+    "|(?<![^\x00-\x7f])[\u200c\u200d]|[\u200c\u200d](?![^\x00-\x7f])"
+)
 
 
 def printable(text: str) -> str:
-    """Spell out what would move a terminal's cursor, reorder the text, or fail to encode."""
+    """Spell out what would move a terminal's cursor, reorder the text, hide in it, or fail to encode."""
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
-    return re.sub(
-        "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
-        lambda match: ascii(match[0])[1:-1],
-        text,
-    )
+    return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
 
 
 def slug_of(title: str) -> str:
@@ -36,3 +42,42 @@ def suggestion(word: str, known: Sequence[str]) -> str:
 
     close = get_close_matches(word.lower(), known, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"Use one of: {some(known, 16)}."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def told_counts(counts: Mapping[str, object]) -> str:
+    return (
+        ", ".join(f"{counts[kind]} {kind}" for kind in ("failed", "passed", "skipped") if counts[kind])
+        or "no tests"
+    )
+
+
+def by_folder(paths: Sequence[str], most: int) -> dict[str, list[str]]:
+    """The paths under about `most` names: their own, or those of folders, which end in `/`. Small folders open first."""
+    groups = _below("", paths)
+    while folders := [name for name in groups if name.endswith("/")]:
+        smallest = min(folders, key=lambda name: len(groups[name]))
+        inside = _below(smallest, groups[smallest])
+        if len(inside) > 1 and len(groups) + len(inside) - 1 > most:
+            break
+        del groups[smallest]
+        groups |= inside
+    return dict(sorted(groups.items()))
+
+
+def _below(folder: str, paths: Sequence[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        name, slash, _ = path[len(folder) :].partition("/")
+        groups.setdefault(folder + name + slash, []).append(path)
+    return groups
+
+
+def checked_reason(text: str) -> str:
+    if not text.strip() or len(text) > limits.REASON_CHARACTERS:
+        message = f"A reason has 1 to {limits.REASON_CHARACTERS} characters."
+        raise ArcError("invalid_reason", message, "Say why, in a sentence or two.")
+    return text.strip()

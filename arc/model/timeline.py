@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from typing import NotRequired, TypedDict
 
-from arc.model.records import Event
-from arc.model.requirements import label
-from arc.model.task import Task, verb_of
+from arc.model.events import Approval, Event, Run
+from arc.model.records import PLAN
+from arc.model.task import Task
 from arc.model.text import some
 
 
@@ -18,46 +18,85 @@ class Entry(TypedDict):
     detail: NotRequired[str]
 
 
+def verb_of(event: Event) -> str:
+    """Also of an event from the first format, whose kind is `other`."""
+    return event["event"].rpartition(" ")[2]
+
+
 def entries(task: Task) -> list[Entry]:
     """The latest first."""
     result = []
-    for event in reversed(task.state["history"]):
+    for event in reversed(task.events):
         entry: Entry = {
             "task": task.id,
             "title": task.state["title"],
             "event": event["event"],
             "timestamp": event["timestamp"],
         }
-        if verb_of(event) in ("approved", "rejected", "reopened", "dropped") and "by" in event:
-            entry["by"] = event["by"].strip()
-        if text := detail(event):
+        if by := who(event):
+            entry["by"] = by
+        if text := detail(task, event):
             entry["detail"] = text
         result.append(entry)
     return result
 
 
-def detail(event: Event) -> str:
-    verb, parts = verb_of(event), remarks(event)
-    if verb == "done":
-        parts.append(some(list(event.get("steps", {})), 12))
-    if verb == "run":
-        results = event.get("results", [])
-        failed = [label(result) for result in results if result["exit"] != 0]
-        outcome = f"failing: {some(failed)}" if failed else f"{len(results)} passed"
-        parts.append(f"before any work, {outcome}" if event.get("baseline") else outcome)
-    if verb == "approved":
+def who(event: Event) -> str | None:
+    """Who decided, if the event is a decision."""
+    if event["kind"] == "reopened":
+        return "the agent" if "agent" in event else event["by"].strip()
+    if event["kind"] == "approved" or event["kind"] == "rejected" or event["kind"] == "dropped":
+        return event["by"].strip()
+    return None
+
+
+def detail(task: Task, event: Event) -> str:
+    parts = remarks(event)
+    if event["kind"] == "done":
+        parts.append(some(list(event["steps"]), 12))
+    elif event["kind"] == "run":
+        parts += _of_run(event)
+    elif event["kind"] == "passed":
+        parts.append(how_it_passed(task, event))
+    elif event["kind"] == "approved":
+        if "through" in event:
+            parts.append(f"granted the gates through {event['through']}")
         if unmet := [verdict["id"] for verdict in event.get("verdicts", []) if not verdict["met"]]:
             parts.append(f"not met: {some(unmet)}")
-        if stray := event.get("out_of_scope"):
-            parts.append(f"accepted out of scope: {some(stray)}")
+        if accepted := event.get("out_of_scope"):
+            parts.append(f"accepted out of scope: {some(accepted)}")
     return "; ".join(parts)
 
 
+def how_it_passed(task: Task, passed: Approval) -> str:
+    if granter := task.granter(passed):
+        how = f"nobody looked: allowed by {granter['by'].strip()} with --through {granter.get('through')}"
+    elif passed["phase"] == PLAN:
+        how = f"inherited from task {task.amends}"
+    else:
+        how = "with no gate"
+    return f"{how}; its test was seen to fail" if "tests" in passed else how
+
+
+def _of_run(run: Run) -> list[str]:
+    failed = [", ".join(r["ids"]) or f"`{r['command']}`" for r in run["results"] if r["exit"] != 0]
+    outcome = f"failing: {some(failed)}" if failed else f"{len(run['results'])} passed"
+    parts = [f"before any work, {outcome}" if run.get("baseline") else outcome] if run["results"] else []
+    return parts + [f"the break of {trial['id']}: {trial['outcome']}" for trial in run.get("trials", [])]
+
+
 def remarks(event: Event) -> list[str]:
-    """What a person wrote with a decision."""
-    comments = [f"{comment['place']}: {comment['text']}" for comment in event.get("comments", [])]
-    waiver = [f"waived: {event['waiver']}"] if "waiver" in event else []
-    return [text for text in (event.get("reason"), *comments, *waiver) if text]
+    """What a person, or a blocked agent, wrote with it."""
+    if event["kind"] == "rejected":
+        comments = [f"{comment['place']}: {comment['text']}" for comment in event.get("comments", [])]
+        return [text for text in (event["reason"], *comments) if text]
+    if event["kind"] == "dropped" and "reason" in event:
+        return [event["reason"]]
+    if event["kind"] == "approved" and "waiver" in event:
+        return [f"waived: {event['waiver']}"]
+    if event["kind"] == "drafted" and "blocked" in event:
+        return [f"blocked: {event['blocked']}"]
+    return []
 
 
 def moment(timestamp: str) -> datetime | None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from arc.model.patterns import overlap
 from arc.model.plan import Step
-from arc.model.scope import overlap
 
 
 def next_wave(steps: Sequence[Step], done: Collection[str]) -> list[Step]:

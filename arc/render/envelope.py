@@ -17,7 +17,8 @@ def success(data: object) -> Envelope:
 
 
 def failure(error: ArcError) -> Envelope:
-    return {"schema": 1, "ok": False, "error": error.as_problem()}
+    failures = {"failures": error.failures} if error.failures else {}
+    return {"schema": 1, "ok": False, "error": {**error.as_problem(), **failures}}
 
 
 def compact(envelope: object) -> str:

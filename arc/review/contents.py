@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from arc.changes import patch
 from arc.changes.tree import Tree
-from arc.gate.dossier import ChangedFile
 from arc.model import limits
+from arc.model.report import ChangedFile
 from arc.storage.store import Store
 
 # A state comes with a clone, so git is handed nothing from it but a blob's id.

@@ -5,9 +5,8 @@ from functools import cached_property, lru_cache
 from arc.changes import patch
 from arc.changes.edits import opcodes
 from arc.changes.tree import SUBMODULE
-from arc.gate.dossier import ChangedFile
-from arc.history.log import kind_of
 from arc.model import digest, limits
+from arc.model.report import ChangedFile, kind_of
 from arc.review.contents import Contents
 from arc.review.diff import Difference, Row
 from arc.storage.store import Store

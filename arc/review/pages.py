@@ -6,14 +6,15 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from arc.gate.dossier import Dossier
 from arc.model import digest, timeline
 from arc.model.errors import ArcError
 from arc.model.next_action import next_action
 from arc.model.records import PLAN
+from arc.model.report import Report
 from arc.model.task import Task
 from arc.model.text import printable
 from arc.model.waves import waves
+from arc.render import terminal
 from arc.review import files, prose
 from arc.review.contents import Contents
 from arc.review.diff import Difference
@@ -46,7 +47,12 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"inline": prose.inline, "clock": timeline.on_the_clock, "waves": waves}
-_TEMPLATES.globals |= {"blocks": prose.blocks, "Difference": Difference, "PLAN": PLAN}
+_TEMPLATES.globals |= {
+    "blocks": prose.blocks,
+    "Difference": Difference,
+    "PLAN": PLAN,
+    "summary": terminal.summary,
+}
 
 
 def index(store: Store, frame: Frame) -> str:
@@ -68,15 +74,16 @@ def index(store: Store, frame: Frame) -> str:
     )
 
 
-def version(found: Dossier) -> str:
+def version(found: Report) -> str:
     """It changes whenever the page would, and costs no diff."""
     standing = found.standing
     return digest.of_data([found.task.state, standing.status, found[2:]])
 
 
-def task(store: Store, frame: Frame, found: Dossier) -> str:
+def task(store: Store, frame: Frame, found: Report) -> str:
     shown = files.for_the_page(store, found.files)
     return _TEMPLATES.get_template("task.html").render(
+        events=timeline.entries(found.task),
         next=next_action(found.task, found.standing),
         frame=frame,
         found=found,
@@ -87,7 +94,7 @@ def task(store: Store, frame: Frame, found: Dossier) -> str:
     )
 
 
-def one_file(store: Store, found: Dossier, key: str, *, whole: bool) -> str:
+def one_file(store: Store, found: Report, key: str, *, whole: bool) -> str:
     """Only a change of this task, and only in the version that the page listed."""
     for changed in found.files:
         if files.key_of(changed) == key:

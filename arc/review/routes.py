@@ -14,11 +14,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from arc.clients import people
-from arc.gate import dossier
+from arc.gate import report
 from arc.model import digest
 from arc.model.errors import ArcError
 from arc.render import envelope
 from arc.review import pages
+from arc.storage import tasks
 from arc.storage.store import Store
 from arc.verbs import decisions
 
@@ -49,11 +50,11 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
         return _unless_known(request, digest.of_text(page), lambda: page)
 
     def task(request: Request) -> Response:
-        found = dossier.gather(store, request.path_params["task"])
+        found = report.of_task(store, tasks.named(store, request.path_params["task"]))
         return _unless_known(request, pages.version(found), lambda: pages.task(store, frame(request), found))
 
     def one_file(request: Request) -> Response:
-        found = dossier.gather(store, request.path_params["task"])
+        found = report.of_task(store, tasks.named(store, request.path_params["task"]))
         return HTMLResponse(
             pages.one_file(store, found, request.path_params["key"], whole="whole" in request.query_params)
         )

@@ -1,34 +1,32 @@
 """`submit`, and the dialog that it raises. The answer goes from the client to the server, past the model."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
 from mcp.server.mcpserver import Context, Elicit, Resolve
 from mcp_types import CallToolResult
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
+from arc.clients import named
+from arc.clients.base import Client
 from arc.gate.gate import Gate
-from arc.gate.gist import gist
-from arc.gate.summary import summary_text
+from arc.gate.report import at_gate
 from arc.model.errors import ArcError
+from arc.model.report import Report
+from arc.render import terminal, words
+from arc.render.dialog import headline
 from arc.server.calls import answer, project_for, refusal
 from arc.storage import tasks
-from arc.storage.store import Store
 from arc.verbs import decisions
 from arc.verbs.choose import choose
 from arc.verbs.view import TaskView, view
 
-# Not a boolean, and not first: dialogs preselect Yes, or the first value.
-Choice = Literal["Not now", "Send back", "Approve"]
+_APPROVE, _THROUGH = "Approve", "Approve through "
 
 
 class Decision(BaseModel):
-    decision: Choice
-
-
-class BriefDecision(Decision):
-    decision: Choice = Field(description="To read it all, press Esc; then type /arc:approve.")
+    decision: str
 
 
 @dataclass
@@ -39,7 +37,7 @@ class Submitted:
     form: type[Decision] = Decision
 
 
-def _submit(ctx: Context, task: str | None, project: str | None) -> Submitted:
+def _submit(ctx: Context, task: str | None, blocked: str | None, project: str | None) -> Submitted:
     try:
         where = project_for(ctx, project)
         store = where._store
@@ -47,25 +45,42 @@ def _submit(ctx: Context, task: str | None, project: str | None) -> Submitted:
         if ctx.input_responses:
             shown = view(store, choose(store, task or None), where._client)
         else:
-            shown = where.submit(task or None)
+            shown = where.submit(task or None, blocked=blocked or None)
         if shown["status"] != "waiting" or not _can_ask(ctx):
             return Submitted(shown)
         gate = decisions.at_gate(store, shown["id"])
-        form = BriefDecision if where._client == "claude" else Decision
-        return Submitted(shown, _question(store, gate, where._client), gate.digest, form)
+        if gate.unmet:  # a waiver needs a person's reason, which a dialog does not take
+            return Submitted(shown)
+        client = named(where._client)
+        return Submitted(
+            shown, _question(at_gate(gate), gate.digest, client), gate.digest, _form(gate, client)
+        )
     except ArcError as error:
         return Submitted(error)
 
 
-def _question(store: Store, gate: Gate, client: str | None) -> str:
-    lines = summary_text(store, gate).split("\n")
-    if client == "codex":  # it drops what does not fit in the window, and does not say so
-        way = f"press Esc, and run `arc approve {gate.task.id}` in a terminal"
-        lines[1:1] = [*gist(store, gate), f"No Digest line below? Then this is cut short: {way}.", ""]
-    elif client == "claude":  # it shows three lines
-        lines[1:1] = [*gist(store, gate), ""]
+def _form(gate: Gate, client: Client) -> type[Decision]:
+    # Not a boolean, and not first: dialogs preselect Yes, or the first value.
+    choices = ("Not now", "Send back", _APPROVE, *(_THROUGH + phase for phase in gate.worth_granting))
+    advice = "To read it all, press Esc; then type /arc:approve." if client.dialog == "three lines" else None
+    one_of: Any = Literal[choices]
+    return create_model("Decision", __base__=Decision, decision=(one_of, Field(description=advice)))
+
+
+def _question(report: Report, digest: str, client: Client) -> str:
+    lines = terminal.summary_text(report).split("\n")
+    if client.dialog == "what fits":
+        way = f"press Esc, and run `arc approve {report.task.id}` in a terminal"
+        lines[1:1] = [*headline(report), f"No Digest line below? Then this is cut short: {way}.", ""]
+    elif client.dialog == "three lines":
+        lines[1:1] = [*headline(report), ""]
+    beside = [words.concerns_in_a_line(report.concerns)]
+    if report.is_plan_gate and report.decision and report.decision.through:
+        beside.append(
+            "Approve through a phase, and the gates up to it pass without you. A concern still stops the last."
+        )
     # The SDK ties an answer to the question's text, so the digest belongs in it.
-    return "\n".join([*lines, "", f"Digest {gate.digest[:16]}"])
+    return "\n".join([*lines, "", *filter(None, beside), f"Digest {digest[:16]}"])
 
 
 def _ask(submitted: Annotated[Submitted, Resolve(_submit)]) -> Elicit[Decision] | None:
@@ -77,17 +92,23 @@ def submit(
     submitted: Annotated[Submitted, Resolve(_submit)],
     asked: Annotated[ElicitationResult[Decision], Resolve(_ask)],
     task: str | None = None,
+    blocked: str | None = None,
     project: str | None = None,
 ) -> CallToolResult:
-    """End the phase: check its requirements, then ask the person."""
+    """End the phase: check its requirements, then ask the person. blocked: why one cannot be met."""
     shown = submitted.outcome
     if isinstance(shown, ArcError):
         return refusal(shown)
-    choice = asked.data.decision if isinstance(asked, AcceptedElicitation) and asked.data else None
+    choice = asked.data.decision if isinstance(asked, AcceptedElicitation) and asked.data else ""
     where = project_for(ctx, project)
     store, id, digest, client = where._store, shown["id"], submitted.digest, where._client
-    if choice == "Approve":
-        return answer(lambda: decisions.approve(store, id, channel="dialog", digest=digest, client=client))
+    if choice.startswith(_APPROVE):
+        through = choice.removeprefix(_THROUGH) if choice != _APPROVE else None
+        return answer(
+            lambda: decisions.approve(
+                store, id, channel="dialog", digest=digest, through=through, client=client
+            )
+        )
     if choice == "Send back":
         reason = "No reason was given: ask the person what to change."
         return answer(

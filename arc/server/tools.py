@@ -22,11 +22,23 @@ _RUNS_COMMANDS = ToolAnnotations(destructive_hint=True, open_world_hint=True)
 
 
 def new(
-    ctx: Context, title: str, workflow: str | None = None, slug: str | None = None, project: str | None = None
+    ctx: Context,
+    title: str,
+    workflow: str | None = None,
+    slug: str | None = None,
+    after: str | None = None,
+    source: str | None = None,
+    project: str | None = None,
 ) -> CallToolResult:
     """Start a task. workflow: feature (default), do, fix. project, in every tool: the repository's path."""
     return answer(
-        lambda: project_for(ctx, project).new(title, workflow=workflow or "feature", slug=slug or None)
+        lambda: project_for(ctx, project).new(
+            title,
+            workflow=workflow or "feature",
+            slug=slug or None,
+            after=after or None,
+            source=source or None,
+        )
     )
 
 
@@ -47,7 +59,9 @@ def step(
     return answer(lambda: project_for(ctx, project).step(*steps, task=task or None))
 
 
-def verify(ctx: Context, task: str | None = None, project: str | None = None) -> CallToolResult:
+def verify(
+    ctx: Context, task: str | None = None, needed: bool = False, project: str | None = None
+) -> CallToolResult:
     """Run the approved checks and record the evidence."""
 
     def report(number: int, count: int, command: str, result: Result | None) -> None:
@@ -57,7 +71,7 @@ def verify(ctx: Context, task: str | None = None, project: str | None = None) ->
     def run() -> object:
         where = project_for(ctx, project)
         where._progress = report
-        return where.verify(task or None)
+        return where.verify(task or None, needed=needed)
 
     return answer(run)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from arc.model.errors import ArcError
-from arc.model.records import Event
+from arc.model.events import Stamp
 from arc.model.task import Task
 from arc.storage import config, rescue, taken
 from arc.storage.index import list_tasks
@@ -15,8 +15,14 @@ from arc.storage.tasks import read, require_open
 from arc.storage.worktrees import project_around
 
 
-def new_event(name: str, phase: str) -> Event:
-    return {"event": name, "timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"), "phase": phase}
+def stamp(task: Task, deed: str, phase: str | None = None) -> Stamp:
+    """What every event has. Given a `phase`, the event is named after it."""
+    return {
+        "event": f"{phase} {deed}" if phase else deed,
+        "timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "phase": phase or task.phase["name"],
+        "after": task.latest,
+    }
 
 
 @contextmanager

@@ -94,9 +94,8 @@ def _read_entry(store: Store, task_id: str) -> _Entry | None:
         return None
     if not task.closed:
         stamps |= {path: _stamp(store, path) for path in task.state["artifacts"].values()}
-    standing, history = tasks.glance(store, task), task.state["history"]
-    started = history[0]["timestamp"] if history else ""
-    return _Entry(task.state["title"], standing.phase, standing.status, started, stamps)
+    standing = tasks.glance(store, task)
+    return _Entry(task.state["title"], standing.phase, standing.status, task.started, stamps)
 
 
 def _mirror(store: Store, rows: list[Row]) -> bool:

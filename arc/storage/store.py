@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 from arc.formats.state import flaw_in
-from arc.model import digest, limits
+from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.records import STATE_VERSION, State
 from arc.model.text import slug_of
@@ -18,6 +18,8 @@ STATES = ".arc/states"
 STATE_SUFFIX = ".state.json"
 INDEX = ".arc/index.json"
 LOCAL = ".arc/local"
+ATTRIBUTES = ".arc/.gitattributes"
+_GENERATED = "/states/*.json linguist-generated=true gitlab-generated\n"
 TAKEN = f"{LOCAL}/taken.json"
 # It ignores itself, so git leaves it in place on a branch that has no .arc/.
 _IGNORE = "# This checkout's own files.\n/.gitignore\n/index.json\n/local/\n"
@@ -56,6 +58,8 @@ def parse_state(task_id: str, content: bytes) -> State:
         raise ArcError("newer_state", message, "Upgrade Arc.")
     if version == 1:
         state = _from_first_format(state)
+    elif version == 2:  # its events stay as they are, since signatures and later events name them
+        state["version"] = STATE_VERSION
     elif version != STATE_VERSION:
         raise damaged(task_id, "its `version` is not one that Arc knows")
     if flaw := flaw_in(state):
@@ -81,6 +85,18 @@ def _from_first_format(old: dict[str, Any]) -> dict[str, Any]:
 
 def dump(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def dump_state(state: State) -> str:
+    """One line to a field, an event or a kept value, so that a pull request stays readable."""
+
+    def line(value: object) -> str:
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+    fields = {name: line(value) for name, value in state.items() if name not in ("history", "kept")}
+    fields["history"] = "[\n" + ",\n".join(f"  {line(event)}" for event in state["history"]) + "\n ]"
+    fields["kept"] = "{\n" + ",\n".join(f"  {line(k)}: {line(v)}" for k, v in state["kept"].items()) + "\n }"
+    return "{\n" + ",\n".join(f" {line(name)}: {text}" for name, text in fields.items()) + "\n}\n"
 
 
 class Store(Files):
@@ -123,7 +139,7 @@ class Store(Files):
 
     def write_state(self, state: State, *, closing: bool = False) -> None:
         """Never one that could not be read again. An open task stops short of the limit, so it can be closed."""
-        path, text = state_path(state["id"]), dump(state)
+        path, text = state_path(state["id"]), dump_state(state)
         if flaw := flaw_in(state):
             raise ArcError(
                 "write_failed", f"Cannot write {path}: {flaw}.", "The file is as it was. Report this."
@@ -135,10 +151,9 @@ class Store(Files):
             hint = "If generated files fill it, git-ignore them. Else a person can drop the task; then start anew."
             raise ArcError("too_large", message, hint)
         self.save(path, text)
-
-    def artifact_digests(self, state: State) -> dict[str, str | None]:
-        contents = {name: self.read(path, limits.ARTIFACT_BYTES) for name, path in state["artifacts"].items()}
-        return {name: None if c is None else digest.of_artifact(c) for name, c in contents.items()}
+        with suppress(ArcError):
+            if self.read(ATTRIBUTES, 0) is None:
+                self.save(ATTRIBUTES, _GENERATED, durable=False)
 
     def save(self, path: str, text: str, *, durable: bool = True) -> None:
         self._ignore_own_files()

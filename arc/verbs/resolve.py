@@ -2,7 +2,7 @@
 
 import re
 
-from arc.gate import record
+from arc.gate.passing import write_record
 from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.merge import merged
@@ -34,6 +34,6 @@ def resolve(store: Store) -> list[str]:
             store.write_state(task.state, closing=True)
             rescue.keep(store, task)
             if task.closed and not task.dropped:
-                record.write(store, task)
+                write_record(store, task)
     list_tasks(store)
     return [state_path(task_id) for task_id in conflicted]

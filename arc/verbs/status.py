@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NotRequired, TypedDict
 
 from arc.changes.code import standing_now
-from arc.model import digest, limits
+from arc.model import limits
 from arc.model.errors import ArcError, Problem
 from arc.model.records import PLAN
 from arc.model.text import folded
@@ -102,11 +102,7 @@ def show(store: Store, name: str | None, phase: str | None, *, approved: bool = 
         raise ArcError("no_artifact", f"Task {task.id} has no artifact for `{phase}`.", hint)
     path = artifacts[phase]
     if approved:
-        text = (
-            digest.kept(task.state, task.approvals[phase].get("artifact"))
-            if phase in task.approvals
-            else None
-        )
+        text = task.approved_text(phase)
         if text is None:
             raise ArcError("not_approved", f"No approval of {path} is in force.", "Leave out --approved.")
     elif (text := store.read_text(path, limits.ARTIFACT_BYTES)) is None:

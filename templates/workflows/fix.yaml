@@ -10,8 +10,8 @@ phases:
     gate: false
     guidance: >-
       Write only the test. It must fail because of the fault, not from a typo or an import error.
-      Also update the tests that the fix will outdate: after this phase no test may change.
+      Also update the tests that the fix will outdate: these are frozen afterwards.
   - name: impl
-    writes: [code]
+    writes: [steps]
     requires: [same_tests, steps, evidence]
-    guidance: Fix the cause. The test files stay as they are.
+    guidance: Fix the cause. You may add tests, but not change those that were seen to fail.

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from scratch import GREET, Repo, plan_text, refused
 
 from arc.audit import check
-from arc.model import digest
+from arc.model import digest, kept
 from arc.verbs import decisions
 
 HELLO = GREET.replace('"hi"', '"hello"')
@@ -159,6 +159,7 @@ def test_a_history_that_was_cut_back_and_grown_again(branch):
     before = branch.state(task)
     branch.reject("Do not do this", task)
     branch.commit()
+    decisions.pause(branch.store)
     branch.edit_state(task, lambda state: state.update(before))
     branch.approve(task)
     branch.project.submit(task)
@@ -192,11 +193,11 @@ def test_a_phase_with_no_gate_cannot_claim_more_than_the_plan(branch, claim, exp
 
     def forge(state):
         passed = state["history"][-1]
-        passed["files"][claim] = {
-            "before": before,
-            "after": "100644 " + branch.git("hash-object", "src/other.py"),
-        }
-        passed["id"] = digest.of_approval(task, passed)
+        change = {"before": before, "after": "100644 " + branch.git("hash-object", "src/other.py")}
+        passed["files"] = kept.store_files(
+            state, kept.read_files(state, passed["files"]) | {claim: change}, []
+        )
+        passed["id"] = digest.of_approval(task, kept.read_event(state, passed))
 
     branch.edit_state(task, forge)
     assert codes(branch) == expected

@@ -61,7 +61,7 @@ def test_a_persons_command_needs_a_terminal_that_is_no_agents(repo, command):
     assert repo.json(*command, stdin="y\n")["error"]["code"] == "person_only"
     code, screen = repo.at_terminal(*command, answer="y", env={"GEMINI_CLI": "1"})
     assert code == 1 and "Only a person" in screen
-    assert not re.search("digest|script|GEMINI_CLI|environment", screen)
+    assert "GEMINI_CLI" in screen and not re.search("digest|script|unset", screen)
     assert repo.project.status(task) == before
     assert repo.at_terminal(*command, answer="y")[0] == 0
     assert repo.project.status(task) != before
@@ -134,6 +134,7 @@ def test_status_on_one_screen(repo):
         "  status    working\n"
         "  plan      .arc/plans/11111111-say-hello.plan.md\n"
         "  steps     · S1 Change the greeting\n"
+        "  may write src/greet.py\n"
         "Next (agent): Before any edit, run `verify` once for a baseline; checks may fail.\n"
     )
     assert repo.run("status", "--line").stdout == f"{task} impl 0/1 working\n"

@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from scratch import REPORT, Repo, plan_text
 
 from arc import ArcError
-from arc.gate import gate
+from arc.gate.gate import Gate
 from arc.storage import tasks
 from arc.verbs import decisions
 
@@ -207,12 +207,12 @@ class Lifecycle(RuleBasedStateMachine):
     def the_hook_and_the_gate_agree_on_scope(self):
         if self.ending is not None or self.repo.project.status()["active"] != self.task:
             return
-        found = gate.inspect(self.repo.store, tasks.named(self.repo.store, self.task))
+        found = Gate.inspect(self.repo.store, tasks.named(self.repo.store, self.task))
         for name, text in self.files(SOURCES).items():
             if found.phase["name"] != found.standing.phase:
                 assert self.repo.denial(name), "while an approved artifact differs, no code may be written"
             elif all(text != checkpoint[name] for checkpoint in self.checkpoints) and text is not None:
-                assert bool(self.repo.denial(name)) == (name in found.look.changes.out_of_scope), name
+                assert bool(self.repo.denial(name)) == (name in found.code.changes.out_of_scope), name
 
     @invariant()
     def done_had_evidence_or_a_waiver(self):

@@ -112,7 +112,7 @@ def test_a_phase_set_by_hand_is_stale_and_has_a_way_back(repo, phase):
 @pytest.mark.parametrize(
     "forge",
     [
-        lambda state: state["history"][-1]["plan"]["steps"][0]["files"].append("**"),
+        lambda state: state["kept"][state["history"][-1]["plan"]]["steps"][0]["files"].append("**"),
         lambda state: state["definition"]["phases"][1].update(gate=False),
         lambda state: state["history"][-1].update(event="plan passed"),
     ],

@@ -51,7 +51,7 @@ def test_do_with_a_stray_change_waits_for_a_person(repo):
     view = repo.project.submit()
     assert (view["status"], view["out_of_scope"]) == ("waiting", ["stray.py"])
     assert repo.approve()["status"] == "done"
-    assert repo.state(task)["history"][-1]["out_of_scope"] == ["stray.py"]
+    assert repo.events(task)[-1]["out_of_scope"] == ["stray.py"]
 
 
 def test_submitting_twice_records_once(repo):
@@ -89,6 +89,7 @@ def test_one_more_file_keeps_the_other_steps_done(repo):
     view = repo.project.submit()
     assert (view["status"], view["gate"], view["out_of_scope"]) == ("waiting", "plan", [])
     summary = repo.summary()
+    assert not repo.denial("src/greet.py") and repo.denial("src/other.py")
     assert "+  - id: S2" in summary and "impl: src/other.py" in summary
     assert "It says hello" not in summary
 

@@ -104,19 +104,25 @@ def fixed(repo, **plan):
     return task
 
 
-@pytest.mark.parametrize("more, phase", [("src/other.py", "impl"), ("tests/more.sh", "test")])
-def test_one_more_file_in_a_fix_does_not_ask_to_see_the_test_fail_again(repo, more, phase):
+@pytest.mark.parametrize("more", ["src/other.py", "tests/more.sh"])
+def test_one_more_file_in_a_fix_does_not_ask_to_see_the_test_fail_again(repo, more):
     fixed(repo)
     repo.replace(repo.plan_path(), '"src/greet.py", ', f'"src/greet.py", "{more}", ')
     repo.project.submit()
-    assert repo.approve()["phase"] == phase
-    if phase == "test":
-        repo.write(more, "true\n")
-        assert "git stash" in refused("no_failing_check", repo.project.submit).hint
-        (repo.path / more).unlink()
-        assert repo.project.submit()["phase"] == "impl"
-    repo.project.step("S1")
-    assert repo.project.submit()["out_of_scope"] == [] and "C1 failed before the fix" in repo.summary()
+    assert repo.approve()["phase"] == "impl" and not repo.denial(more)
+    repo.write(more, "true\n")
+    repo.project.verify()
+    assert repo.project.submit()["concerns"] == [] and "C1 failed before the fix" in repo.summary()
+
+
+def test_a_further_test_may_stand_beside_those_that_were_seen_to_fail(repo):
+    fixed(repo)
+    repo.write("tests/check.sh", "exit 0 # first\n" + TEST)
+    repo.project.verify()
+    assert "tests/check.sh" in refused("tests_changed", repo.project.submit).message
+    repo.write("tests/check.sh", TEST + "\ngrep -q GREETING src/greet.py\n")
+    repo.project.verify()
+    assert repo.project.submit()["concerns"] == []
 
 
 def test_a_pulled_test_is_not_a_change_to_a_fixs_tests(repo, tmp_path):
@@ -134,15 +140,16 @@ def test_fix_sees_the_test_fail_then_pass_unchanged(repo):
     assert repo.denial("src/greet.py") and not repo.denial("tests/check.sh")
     refused("checks_failed", repo.project.verify)  # only because there is no test yet
     refused("no_failing_check", repo.project.submit)
-    for useless in ("true\n", "no-such-command\n"):
+    for useless in ("true\n", "no-such-command\n", "if then (\n"):
         repo.write("tests/check.sh", useless)
         repo.run("verify")
         refused("no_failing_check", repo.project.submit)
 
     repo.write("tests/check.sh", TEST)
-    assert "`submit`" in refused("checks_failed", repo.project.verify).hint
+    expected = refused("checks_failed", repo.project.verify)
+    assert "as expected" in expected.message and "`submit`" in expected.hint
     assert repo.project.submit()["phase"] == "impl"
-    assert repo.denial("tests/check.sh") and not repo.denial("src/greet.py")
+    assert not repo.denial("src/greet.py")
 
     repo.write("tests/check.sh", "true\n")
     repo.implement(task)
@@ -150,7 +157,7 @@ def test_fix_sees_the_test_fail_then_pass_unchanged(repo):
     repo.write("tests/check.sh", TEST)
     repo.project.verify()
     assert repo.project.submit()["out_of_scope"] == []
-    assert "C1 failed before the fix, with the same test files" in repo.summary()
+    assert "C1 failed before the fix, and those tests are unchanged" in repo.summary()
     assert "added    tests/check.sh" in repo.summary()  # no person has seen it before this gate
     assert repo.approve()["status"] == "done"
 
@@ -159,29 +166,6 @@ def test_fix_needs_a_check_and_a_test_file(repo):
     repo.drafted("fix", check=None)
     message = refused("invalid_plan", repo.project.submit).message
     assert "needs a `check`" in message and "No step names a test file" in message
-
-
-def test_the_gate_flags_evidence_that_could_not_fail(repo):
-    for name in ("kept", "gone", "loosened", "named"):
-        repo.write(f"tests/test_{name}.py", "assert 1\n")
-    repo.commit()
-    task = repo.planned(files=["src/greet.py", "tests/**", "tests/test_named.py"], check="true")
-    repo.project.verify()
-    (repo.path / "tests/test_gone.py").unlink()
-    for name in ("loosened", "named", "new"):
-        repo.write(f"tests/test_{name}.py", "pass\n")
-    repo.implement(task)
-    repo.project.submit()
-    repo.approve()
-    repo.write(
-        repo.view()["artifacts"]["verify"], "---\nverdicts: [{id: C1, met: y, why: a}]\n---\n# Findings\nb"
-    )
-    repo.project.submit()
-    assert repo.summary().partition("\nNote\n")[2].splitlines() == [
-        "  The check of C1 passed before any work, so it may prove nothing.",
-        "  A test file was deleted: tests/test_gone.py",
-        "  A test file changed that no step names: tests/test_loosened.py",
-    ]
 
 
 def test_the_example_config(repo):

@@ -89,7 +89,7 @@ def test_a_prompt_that_a_model_can_send_or_that_only_mentions_it_decides_nothing
 
 
 def test_a_gate_too_long_for_the_chat_cannot_be_approved_there(repo, chat):
-    task = repo.project.submit(repo.drafted(files=[f"src/{'long' * 20}{n}.py" for n in range(60)]))["id"]
+    task = repo.project.submit(repo.drafted(files=[f"src/{'long' * 20}{n}.py" for n in range(120)]))["id"]
     assert f"arc approve {task}" in chat.end_turn()["systemMessage"]
     for _ in range(2):
         assert f"arc approve {task}" in chat.type("approve")["stopReason"]

@@ -54,7 +54,7 @@ def test_users_text_stays_text_and_a_waived_check_is_not_called_passed(repo):
     assert set(re.findall(r"<(\w+)", shown)) == {"h1", "h2", "p", "a", "code", "ul", "li", "strong"}
     assert shown.count("<h1>") == 1 and shown.count("<a ") == 2 and "\x1b" not in shown
     assert html.unescape(shown).count(HOSTILE) == 4
-    assert "FAILED" in shown and "Check passed" not in shown
+    assert "<strong>failed</strong>" in shown and "Check passed" not in shown
 
 
 def test_a_page_that_cannot_be_written_loses_nothing(repo, caplog):

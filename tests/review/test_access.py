@@ -13,7 +13,7 @@ import pytest
 from reviewing import Site, at_plan_gate, at_terminal, served, submit_work
 from scratch import ARC
 
-from arc.gate.dossier import ChangedFile
+from arc.model.report import ChangedFile
 from arc.model.settings import SIGNERS_PATH
 from arc.review.contents import Contents
 

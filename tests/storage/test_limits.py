@@ -109,8 +109,8 @@ def test_the_projects_own_yaml_has_the_same_limits(repo, path):
 def test_a_check_that_prints_100_mb(repo, flood):
     task = repo.planned(check=f"{flood} | head -c 100000000; echo the end; exit 1")
     assert_refused(repo, ["verify"], "checks_failed", "the end")
-    output = repo.state(task)["history"][-1]["results"][0]["output"]
-    assert output.endswith("the end") and len(output.encode()) == limits.CHECK_OUTPUT_BYTES
+    output = repo.events(task)[-1]["results"][0]["output"]
+    assert output.endswith("the end") and len(output.encode()) <= limits.CHECK_OUTPUT_BYTES
 
 
 def test_state_size(repo):

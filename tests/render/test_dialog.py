@@ -2,13 +2,14 @@
 
 from scratch import CHECK, REPORT, plan_text
 
-from arc.gate.gist import gist
+from arc.gate.report import at_gate
+from arc.render.dialog import headline
 from arc.verbs import decisions
 
 
 def submitted(repo):
     repo.project.submit()
-    return gist(repo.store, decisions.at_gate(repo.store, None))
+    return headline(at_gate(decisions.at_gate(repo.store, None)))
 
 
 def test_a_plan_gives_its_files_and_checks_and_an_amendment_what_it_adds(repo):
@@ -25,5 +26,5 @@ def test_what_is_wrong_comes_first(repo):
     repo.write("stray.py", "")
     repo.project.verify(task)
     files, checks = submitted(repo)
-    assert files.startswith("OUT OF SCOPE: 1. NOT MET: 1. ") and "stray.py" in files
+    assert files.startswith("2 CONCERNS: NOT MET, OUT OF SCOPE. ") and "stray.py" in files
     assert checks == "Checks passed: 1 of 1"

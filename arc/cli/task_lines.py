@@ -4,19 +4,31 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from arc.cli.output import Line, Span
+from arc.model.text import some
 from arc.storage import tasks
 from arc.storage.store import Store
-from arc.verbs.view import TaskView, plan_in_view
+from arc.verbs.view import TaskView
 
 if TYPE_CHECKING:
-    from arc.verbs.start import Briefing
+    from arc.verbs.resume import Briefing
+    from arc.verbs.verified import Verified
 
 STATUS_TONES = {"working": "accent", "waiting": "warn", "stale": "bad", "done": "good", "dropped": "quiet"}
 _MOST_STEPS = 10
+_MOST_PATHS = 30
 
 
 def task(view: TaskView) -> Iterator[Line]:
     yield from _head(view)
+    yield from _next(view)
+
+
+def verified(view: "Verified") -> Iterator[Line]:
+    yield from _head(view)
+    for tried in view.get("breaks", []):
+        yield _field(
+            "break", ("good" if tried["caught"] else "bad", f"{tried['id']} {tried.get('outcome', 'caught')}")
+        )
     yield from _next(view)
 
 
@@ -25,9 +37,8 @@ def briefing(view: "Briefing") -> Iterator[Line]:
     for criterion in view.get("criteria", []):
         check = f"  $ {criterion['check']}" if criterion["check"] else ""
         yield _field("criterion", f"{criterion['id']} {criterion['text']}", ("quiet", check))
-    for name, paths in (("may write", view.get("writable")), ("changed", view.get("changed"))):
-        if paths:
-            yield _field(name, ", ".join(paths))
+    if changed := view.get("changed"):
+        yield _field("changed", some(changed, _MOST_PATHS))
     if "evidence" in view:
         yield _field("evidence", view["evidence"])
     if rejection := view.get("rejection"):
@@ -40,7 +51,7 @@ def briefing(view: "Briefing") -> Iterator[Line]:
 def _head(view: TaskView) -> Iterator[Line]:
     # A view is kept small for the model. A person also gets the other phases and the steps' text.
     whole = tasks.read(Store.find("."), view["id"])
-    plan = plan_in_view(whole) if whole else None
+    plan = whole.latest_plan if whole else None
     texts = {step["id"]: " ".join(step["text"].split()) for step in plan["steps"]} if plan else {}
     phases: list[str | Span] = []
     for name in whole.phases if whole else [view["phase"]]:
@@ -54,6 +65,8 @@ def _head(view: TaskView) -> Iterator[Line]:
     yield _field(view["workflow"], *phases[:-1])
     gate = f" at the {view['gate']} gate" if "gate" in view else ""
     yield _field("status", (STATUS_TONES[view["status"]], view["status"] + gate))
+    if whole and whole.grant and not whole.closed:
+        yield _field("granted", f"through {whole.grant['through']}, by {whole.grant['by']}")
     for name, path in view["artifacts"].items():
         yield _field(name, path)
     steps = view["steps"]
@@ -66,8 +79,12 @@ def _head(view: TaskView) -> Iterator[Line]:
         yield _field("steps" if step is shown[0] else "", mark, f" {step['id']} {text}", ("quiet", files))
     if shown != steps:
         yield _field("" if shown else "steps", f"{sum(step['done'] for step in steps)} of {len(steps)} done")
-    if view.get("out_of_scope"):
-        yield _field("stray", ("bad", f"out of scope: {', '.join(view['out_of_scope'])}"))
+    if view.get("writable"):
+        yield _field("may write", some(view["writable"], _MOST_PATHS))
+    if view.get("out_of_scope") and "concerns" not in view:
+        yield _field("changed", ("bad", f"out of scope: {some(view['out_of_scope'], _MOST_PATHS)}"))
+    yield from (_field("concern", ("bad", concern["text"])) for concern in view.get("concerns", []))
+    yield from (_field("note", ("warn", note)) for note in view.get("notes", []))
 
 
 def _next(view: TaskView) -> Iterator[Line]:

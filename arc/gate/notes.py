@@ -1,0 +1,92 @@
+"""What deserves a second look at a gate, though it stops nothing."""
+
+from collections.abc import Iterator
+
+from arc.checks import starting
+from arc.gate.gate import Gate
+from arc.model.evidence import checks_of, runs_on
+from arc.model.patterns import overlap
+from arc.model.plan import Plan
+from arc.model.report import untouched
+from arc.model.scope import Scope, step_patterns
+from arc.model.text import some
+from arc.storage import tasks
+from arc.storage.index import list_tasks
+from arc.storage.worktrees import other_worktrees
+
+
+def notes_at(gate: Gate) -> Iterator[str]:
+    if not gate.code.tree.git:
+        yield "This is not a git repository, so changes could not be compared."
+    if lost := gate.code.changes.lost:
+        yield f"Uncommitted changes from before the task are gone (stashed, or lost?): {some(lost)}"
+    if gate.reading.plan:
+        yield from _of_plan(gate, gate.reading.plan)
+    elif gate.task.plan and gate.judges_code:
+        yield from _of_checks(gate, gate.task.plan)
+        yield from _of_steps(gate, gate.task.plan)
+        yield from _of_breaks(gate)
+
+
+def cannot_start(gate: Gate, plan: Plan) -> Iterator[str]:
+    planned = Scope(["steps", "docs"], plan, gate.rules).allows
+    for check in checks_of(plan, gate.rules):
+        if why := starting.why_not(check.command, gate.store.root, planned):
+            yield f"The check {check.name} cannot start. {why}"
+
+
+def _of_plan(gate: Gate, plan: Plan) -> Iterator[str]:
+    store, task = gate.store, gate.task
+    yield from cannot_start(gate, plan)
+    if dirty := gate.code.changes.already_dirty:
+        yield f"Already changed before the task began: {some(dirty)}"
+    if task.submission and (left_out := task.submission.get("promises_left_out")):
+        yield f"These promises would take too long, and are not run: {some(left_out, 20)}"
+    if gate.standing.waits_for:
+        yield f"It is queued: the work can begin when task {gate.standing.waits_for} is done."
+
+    rows = list_tasks(store, refresh=False)[0]
+    others = [tasks.read(store, row["id"]) for row in rows if row["status"] not in ("done", "dropped")]
+    others += [other for worktree in other_worktrees(store) for other in tasks.taken_up(worktree)]
+    for other in {other.id: other for other in others if other}.values():
+        in_turn = task.id in (other.id, other.after) or other.id == task.after
+        if not in_turn and (shared := overlap(step_patterns(plan), step_patterns(other.latest_plan))):
+            yield f"Overlaps open task {other.id} ({other.state['title']}): {some(shared)}"
+
+
+def _of_checks(gate: Gate, plan: Plan) -> Iterator[str]:
+    must_change = {criterion["id"] for criterion in plan["criteria"] if not criterion.get("keeps")}
+    proven = {trial["id"] for trial in gate.trials or [] if trial["outcome"] == "caught"}
+    for evidence in gate.evidence:
+        doubtful = [id for id in evidence.check.criteria if id in must_change - proven]
+        if doubtful and evidence.before and not evidence.failed_before:
+            yield f"The check of {some(doubtful)} passed before any work, so it may prove nothing."
+        if evidence.was_broken:
+            yield f"The promise {evidence.check.name} was broken before the work, and still is."
+    wants_baseline = any(phase["baseline"] for phase in gate.task.phases.values())
+    if (
+        wants_baseline
+        and gate.evidence
+        and not proven
+        and not any(run.get("baseline") for run in gate.task.runs)
+    ):
+        yield "The checks were not run before the work, so one may have passed all along."
+
+
+def _of_steps(gate: Gate, plan: Plan) -> Iterator[str]:
+    changed, done = list(gate.code.changes.files), gate.task.done_steps
+    left: list[str] = []
+    for step in plan["steps"] if gate.code.tree.git else []:
+        idle = untouched(step["files"], changed) if step["id"] in done else []
+        if len(idle) < len(set(step["files"])):  # with none changed, it is a concern
+            left += idle
+    if left:
+        yield f"Planned, and not changed: {some(left)}"
+
+
+def _of_breaks(gate: Gate) -> Iterator[str]:
+    for run in runs_on(gate.task, gate.code) if gate.has_review else []:
+        for trial in run.get("trials", []):
+            if trial["outcome"] == "survived" and trial not in (gate.trials or []):
+                change = trial["change"]
+                yield f"The check of {trial['id']} missed another break, which was withdrawn: {change['old']} → {change['new']}"

@@ -1,0 +1,133 @@
+"""The records of coming to a gate and of passing it."""
+
+import logging
+
+from arc.changes import git
+from arc.gate import artifacts, report
+from arc.gate.gate import Gate
+from arc.model import digest, kept
+from arc.model.errors import ArcError
+from arc.model.events import Approval, Channel, Contents, Drafted
+from arc.model.records import PLAN
+from arc.model.task import Task
+from arc.model.text import printable
+from arc.render import record
+from arc.storage.editing import stamp
+from arc.storage.store import Store
+
+_log = logging.getLogger(__name__)
+
+
+def needs_person(gate: Gate) -> bool:
+    task = gate.task
+    if gate.name == PLAN:
+        return not (task.grant and gate.widens)
+    granted = task.is_granted(gate.name)
+    if granted and gate.phase is not task.last_phase:
+        return False
+    return (gate.phase["gate"] and not granted) or not all(map(task.person_saw, gate.concerns.every))
+
+
+def drafted(gate: Gate) -> Drafted:
+    return {
+        "kind": "drafted",
+        **stamp(gate.task, "drafted", gate.name),
+        "by": git.user(gate.store.root),
+        "head": gate.code.head,
+        **_contents(gate, accepting=True),
+    }
+
+
+def approved(gate: Gate, channel: Channel, waiver: str | None, through: str | None) -> Approval:
+    """A person's approval, still to be signed and recorded."""
+    event = _approval(gate, by_person=True)
+    event["channel"] = channel
+    if waiver:
+        event["waiver"] = waiver
+    if through:
+        event["through"] = through
+    event["id"] = digest.of_approval(gate.task.id, event)
+    return event
+
+
+def passed(gate: Gate) -> Approval:
+    """With nobody looking. It accepts no file out of scope, so the next gate lists it again."""
+    event, task = _approval(gate, by_person=False), gate.task
+    if task.grant and (gate.name == PLAN or task.is_granted(gate.name)):
+        event["grant"] = task.grant["id"]
+    event["id"] = digest.of_approval(task.id, event)
+    return event
+
+
+def enter(store: Store, task: Task, approval: Approval) -> None:
+    """Record an approval, and lay out the phase that it opens."""
+    task.record(approval)
+    artifacts.lay_out(store, task)
+    if task.closed:
+        # The state goes first, so that the page never tells of an approval that was not saved.
+        store.write_state(task.state, closing=True)
+        try:
+            write_record(store, task)
+        except ArcError as error:
+            _log.warning("The task is done, but has no record page. %s", printable(error.message))
+
+
+def write_record(store: Store, task: Task) -> None:
+    store.save(record.path_of(task), record.page(report.from_the_record(store, task)))
+
+
+def _approval(gate: Gate, *, by_person: bool) -> Approval:
+    task, code = gate.task, gate.code
+    event: Approval = {
+        "kind": "approved" if by_person else "passed",
+        **stamp(task, "approved" if by_person else "passed", gate.name),
+        "id": "",
+        "by": git.user(gate.store.root),
+        "channel": "submit",
+        "previous": task.previous,
+        "workflow": task.workflow_digest,
+        "digest": gate.digest,
+        **_contents(gate, accepting=by_person),
+    }
+    if concerns := gate.concerns.every if by_person else gate.concerns.present:
+        event["concerns"] = concerns
+    if gate.name == PLAN:
+        event["rules"] = gate.rules
+    if gate.widens:
+        event["widens"] = True
+    if gate.reading.plan and task.runs and code.fingerprint != code.fingerprint_under(gate.reading.plan):
+        event["same_code"] = [code.fingerprint, code.fingerprint_under(gate.reading.plan)]
+    if gate.has_review and gate.review:
+        event["verdicts"], event["open_findings"] = gate.review["verdicts"], gate.review["open_findings"]
+        event["trials"] = gate.trials or []
+    if "failing_check" in gate.phase["requires"]:
+        event["tests"] = code.tests
+    if gate.judges_code:
+        event["results"] = [evidence.result for evidence in gate.evidence if evidence.result]
+    else:  # work in progress is not approved here: its own gate will show it
+        in_progress = code.changes.files.keys() - {*code.changes.approved, *code.changes.out_of_scope}
+        event["carried"] = task.store_files(code.for_the_record(sorted(in_progress)))
+    return event
+
+
+def _contents(gate: Gate, *, accepting: bool) -> Contents:
+    """Making it adds the texts and lists that it names to the task's state."""
+    task, changes = gate.task, gate.code.changes
+    paths = list(changes.files) if gate.judges_code else [*changes.approved, *changes.out_of_scope]
+    if accepting:
+        files = gate.code.for_the_record(paths)
+    else:
+        files = gate.code.for_the_record(sorted({*paths} - {*changes.out_of_scope}))
+        files |= {path: task.accepted[path] for path in changes.out_of_scope if path in task.accepted}
+    contents: Contents = {
+        "artifact": gate.reading.digest,
+        "files": task.store_files(files),
+        "out_of_scope": changes.out_of_scope if accepting else [],
+    }
+    if gate.reading.text is not None and kept.text(task.state, gate.reading.digest) is None:
+        kept.keep_text(task.state, gate.reading.text)
+    if gate.reading.plan:
+        contents["plan"] = gate.reading.plan
+    if gate.reading.plan and gate.promises:
+        contents["promises"] = gate.promises
+    return contents

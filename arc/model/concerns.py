@@ -1,0 +1,190 @@
+"""What a person must not miss at a gate. An honest, clean task raises none."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, get_args
+
+from arc.model.amendment import added_files
+from arc.model.code import Code
+from arc.model.events import Concern, ConcernCode, Trial
+from arc.model.evidence import Evidence, review_approved
+from arc.model.patterns import Patterns
+from arc.model.plan import Review
+from arc.model.records import PLAN, Phase
+from arc.model.scope import step_patterns
+from arc.model.task import Task
+from arc.model.text import by_folder, count, some, told_counts
+
+_MOST_FOLDERS = 6
+_LOOKS_GENERATED = 50  # files
+
+
+class Concerns(NamedTuple):
+    present: list[Concern]
+    earlier: list[tuple[str, Concern]]
+    """Raised at gates that no person saw, each with its phase."""
+
+    @property
+    def every(self) -> list[Concern]:
+        return [*self.present, *(concern for _, concern in self.earlier)]
+
+    @property
+    def shown(self) -> list[Concern]:
+        """The worst first."""
+        earlier = [
+            _concern(c["code"], f"At the {phase} gate, unseen: {c['text']}") for phase, c in self.earlier
+        ]
+        return sorted([*self.present, *earlier], key=_rank)
+
+
+def concerns_at(
+    task: Task,
+    gate: Phase,
+    code: Code,
+    evidence: Sequence[Evidence] | None,
+    review: Review | None,
+    trials: Sequence[Trial] | None,
+) -> Concerns:
+    """`evidence` is None at a gate that does not judge the code."""
+    present = [*_out_of_scope(code), *_widened(task)]
+    if evidence is not None:
+        present += _of_checks(task, evidence, failure_is_due="failing_check" in gate["requires"])
+        present += [*_of_tests(task, code), *_of_steps(task, code), *_not_seen(code)]
+    if review:
+        present += _of_review(task, review, trials)
+    earlier: list[tuple[str, Concern]] = []
+    for passed in task.unseen:
+        known = [*present, *(concern for _, concern in earlier)]
+        news = [c for c in passed.get("concerns", []) if c not in known and not task.person_saw(c)]
+        earlier += [(passed["phase"], concern) for concern in news if concern["code"] != "scope_widened"]
+    return Concerns(present, earlier)
+
+
+def concerns_recorded(task: Task) -> list[Concern]:
+    """All that a person accepted on the way, and what no person has seen yet."""
+    review, trials = review_approved(task)
+    found = list(_of_review(task, review, trials)) if review else []
+    for approval in [*(a for a in task.approvals.values() if a["kind"] == "approved"), *task.unseen]:
+        found += [concern for concern in approval.get("concerns", []) if concern not in found]
+    return sorted(found, key=_rank)
+
+
+def _of_review(task: Task, review: Review, trials: Sequence[Trial] | None) -> Iterator[Concern]:
+    """`trials` is None for a review that was approved before there were breaks."""
+    criteria = {criterion["id"]: criterion for criterion in task.plan["criteria"]} if task.plan else {}
+    outcomes = {trial["id"]: trial["outcome"] for trial in trials or []}
+    for verdict in review["verdicts"]:
+        id, criterion = verdict["id"], criteria.get(verdict["id"])
+        if not verdict["met"]:
+            yield _concern("not_met", f"{id} is not met: {verdict['why']}")
+        elif criterion is None or trials is None or outcomes.get(id) == "caught":
+            continue
+        elif not criterion["check"]:
+            yield _concern("unproven", f"{id} has no check: only the agent says that it is met.")
+        elif outcomes.get(id) == "survived":
+            yield _concern(
+                "break_survived", f"The check of {id} still passed with {verdict['break']['file']} broken."
+            )
+        elif "break" in verdict:
+            yield _concern("unproven", f"The break of {id} proves nothing: {outcomes.get(id, 'not tried')}.")
+        elif not criterion.get("keeps"):
+            yield _concern("unproven", f"{id} has no break, so nothing shows that its check can fail.")
+    yield from (_concern("open_finding", f"Not mended: {finding}") for finding in review["open_findings"])
+
+
+def _concern(code: ConcernCode, text: str) -> Concern:
+    return {"code": code, "text": text}
+
+
+def _rank(concern: Concern) -> int:
+    order = get_args(ConcernCode)
+    return order.index(concern["code"]) if concern["code"] in order else 0
+
+
+def _listed(paths: Sequence[str]) -> str:
+    groups = by_folder(paths, _MOST_FOLDERS)
+    return some(
+        [
+            name if inside == [name] else f"{name} ({count(len(inside), 'file')})"
+            for name, inside in groups.items()
+        ]
+    )
+
+
+def _out_of_scope(code: Code) -> Iterator[Concern]:
+    if paths := code.changes.out_of_scope:
+        advice = (
+            " If these are generated, add their folder to .gitignore." if paths[_LOOKS_GENERATED:] else ""
+        )
+        yield _concern("out_of_scope", f"Out of scope: {_listed(paths)}.{advice}")
+
+
+def _widened(task: Task) -> Iterator[Concern]:
+    unseen = [approval for approval in task.unseen if approval.get("widens")]
+    decided = [a for a in task.chain if a["phase"] == PLAN and a not in unseen]
+    if unseen and decided:
+        added = added_files(decided[-1]["plan"], unseen[-1]["plan"])
+        yield _concern("scope_widened", f"The agent added to the plan: {some(added, 20)}.")
+
+
+def _not_seen(code: Code) -> Iterator[Concern]:
+    if paths := code.changes.unseen:
+        text = f"Git does not show {_listed(paths)}, so neither this gate nor a commit has it. Is it ignored?"
+        yield _concern("not_seen", text)
+
+
+def _of_checks(task: Task, evidence: Sequence[Evidence], *, failure_is_due: bool) -> Iterator[Concern]:
+    for one in evidence:
+        name, counts = one.check.name, one.result.get("counts") if one.result else None
+        if one.fails and not one.was_broken and not failure_is_due:
+            numbers = f" ({told_counts(counts)})" if counts else ""
+            before = " It failed before the work too." if one.failed_before else ""
+            yield _concern("check_failed", f"The check {name} {one.outcome}{numbers}.{before}")
+        if one.flaky:
+            yield _concern("flaky", f"The check {name} failed and then passed, on the same code.")
+        if one.outcome == "passed" and one.check.ids and counts:
+            skipped = _skipped_at_first(task, one)
+            if not counts["passed"]:
+                yield _concern(
+                    "tests_not_run", f"The check {name} passed, but ran no test ({told_counts(counts)})."
+                )
+            elif counts["skipped"] > skipped:
+                text = f"The check {name} skips {count(counts['skipped'], 'test')}. Before, it skipped {skipped}."
+                yield _concern("tests_not_run", text)
+
+
+def _skipped_at_first(task: Task, evidence: Evidence) -> int:
+    results = (result for run in task.runs for result in run["results"])
+    first = next(result for result in results if result["command"] == evidence.check.command)
+    return first["counts"]["skipped"] if "counts" in first else 0
+
+
+def _of_tests(task: Task, code: Code) -> Iterator[Concern]:
+    is_test, named = Patterns(task.rules["test_files"] if task.rules else []), set(step_patterns(task.plan))
+    old = [path for path, change in code.changes.files.items() if change["before"] and is_test(path)]
+    suspects = [path for path in old if path not in named or not code.changes.files[path]["after"]]
+    if not suspects:
+        return
+    new_names = {counts.renamed_from: path for path, counts in code.compared.items() if counts.renamed_from}
+    deleted, lost = [], {}
+    for path in suspects:
+        now = new_names.get(path, path)
+        if not code.changes.files[now]["after"] or not is_test(now):
+            deleted.append(path)
+        elif now not in named and (removed := code.compared[now].removed):
+            lost[now] = removed
+    if deleted:
+        yield _concern("test_changed", f"A test file was deleted: {_listed(deleted)}.")
+    if lost:
+        text = f"Tests that no step names lost {count(sum(lost.values()), 'line')}: {_listed(list(lost))}."
+        yield _concern("test_changed", text)
+
+
+def _of_steps(task: Task, code: Code) -> Iterator[Concern]:
+    done, changed = task.done_steps, [*code.changes.files, *code.changes.unseen]
+    steps = [step for step in task.plan["steps"] if step["id"] in done] if task.plan and code.tree.git else []
+    known = set(changed)
+    idle = [
+        s["id"] for s in steps if known.isdisjoint(s["files"]) and not any(map(Patterns(s["files"]), changed))
+    ]
+    if idle:
+        yield _concern("nothing_changed", f"Marked done, with none of its files changed: {some(idle, 20)}.")

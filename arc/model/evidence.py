@@ -1,0 +1,169 @@
+"""A task's checks, and what is known of each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from arc.model.code import Code
+from arc.model.events import Run, Trial
+from arc.model.plan import Break, Plan, Review
+from arc.model.records import Promise, Rules
+from arc.model.results import Result
+from arc.model.task import Task
+
+CheckOutcome = Literal["passed", "failed", "timed out", "out of date", "not run"]
+_COULD_NOT_START = (126, 127, 9009)
+
+
+class Check(NamedTuple):
+    command: str
+    criteria: list[str]
+    promises: list[str]
+    """The project's own checks and formatters stand for no criterion and no promise."""
+    is_formatter: bool = False
+
+    @property
+    def ids(self) -> list[str]:
+        return [*self.criteria, *self.promises]
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.ids) or f"`{self.command}`"
+
+
+class Evidence(NamedTuple):
+    check: Check
+    outcome: CheckOutcome
+    result: Result | None = None
+    """On the code in question."""
+    before: Result | None = None
+    """Before any work."""
+    waived: bool = False
+    flaky: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return self.outcome in ("failed", "timed out")
+
+    @property
+    def failed_before(self) -> bool:
+        return self.before is not None and self.before["exit"] != 0
+
+    @property
+    def was_broken(self) -> bool:
+        """Does it stand only for promises that something else had already broken?"""
+        return self.fails and self.failed_before and bool(self.check.promises) and not self.check.criteria
+
+    @property
+    def is_enough(self) -> bool:
+        return self.outcome == "passed" or (self.fails and self.waived) or self.was_broken
+
+
+def checks_of(plan: Plan | None, rules: Rules | None, promises: Iterable[Promise] = ()) -> list[Check]:
+    """In the order in which they run, each command once."""
+    checks = {
+        command: Check(command, [], [], True) for command in (rules.get("formatters", []) if rules else [])
+    }
+    for criterion in plan["criteria"] if plan else []:
+        if command := criterion["check"]:
+            checks.setdefault(command, Check(command, [], [])).criteria.append(criterion["id"])
+    own = rules["checks"] if rules else []
+    for command in own:
+        checks.setdefault(command, Check(command, [], []))
+    for promise in promises:
+        if promise["check"] not in own:  # the project's own check must pass, whatever was broken before
+            command = promise["check"]
+            checks.setdefault(command, Check(command, [], [])).promises.append(promise["name"])
+    return list(checks.values())
+
+
+def approved_checks(task: Task) -> list[Check]:
+    return checks_of(task.plan, task.rules, task.promises)
+
+
+def evidence_now(task: Task, code: Code | None) -> list[Evidence]:
+    """The latest result of each approved check on the code as it is."""
+    runs, found = runs_on(task, code), []
+    for check in approved_checks(task):
+        # A formatter works on the docs too, so an edit of them outdates it.
+        fitting = [run for run in runs if not check.is_formatter or (code and run.get("whole") == code.whole)]
+        results = _results(fitting, check)
+        evidence = evidence_of(task, check, results[-1][1] if results else None)
+        found.append(evidence._replace(flaky=_is_flaky(results) and not check.is_formatter))
+    return found
+
+
+def evidence_recorded(task: Task) -> list[Evidence]:
+    """As the last gate saw it; of a dropped task, as it was last run."""
+    if task.dropped:
+        results = [result for run in task.runs for result in run["results"]]
+    else:
+        results = task.chain[-1].get("results", []) if task.chain else []
+    latest = {result["command"]: result for result in results}
+    return [evidence_of(task, check, latest.get(check.command)) for check in approved_checks(task)]
+
+
+def trials_now(task: Task, code: Code | None, breaks: Mapping[str, Break]) -> list[Trial]:
+    """Those of the criteria's breaks that were tried on the code as it is."""
+    tried = (trial for run in runs_on(task, code) for trial in run.get("trials", []))
+    return list({t["id"]: t for t in tried if t["change"] == breaks.get(t["id"])}.values())
+
+
+def breaks_to_try(task: Task, code: Code | None, breaks: Mapping[str, Break]) -> dict[str, Break]:
+    """A break tells something only where its criterion's check passes without it."""
+    passing = {id for e in evidence_now(task, code) if e.outcome == "passed" for id in e.check.criteria}
+    due = passing - {trial["id"] for trial in trials_now(task, code, breaks)}
+    return {id: change for id, change in breaks.items() if id in due}
+
+
+def review_approved(task: Task) -> tuple[Review | None, list[Trial] | None]:
+    """The latest review in force, and its breaks. One from version 2 knew of none."""
+    for name in reversed(task.phases):
+        if (approval := task.approvals.get(name)) and "verdicts" in approval:
+            review: Review = {
+                "verdicts": approval["verdicts"],
+                "open_findings": approval.get("open_findings", []),
+            }
+            return review, approval.get("trials")
+    return None, None
+
+
+def runs_on(task: Task, code: Code | None) -> list[Run]:
+    if code is None or not task.runs:
+        return []
+    names = {code.fingerprint}
+    for approval in reversed(task.chain):
+        if names.intersection(approval.get("same_code", [])):
+            names.update(approval["same_code"])
+    return [run for run in task.runs if names.intersection(run["fingerprints"])]
+
+
+def failed_on_its_merits(result: Result) -> bool:
+    return result["exit"] not in (0, None, *_COULD_NOT_START) and not result.get("did_not_load")
+
+
+def _results(runs: Iterable[Run], check: Check) -> list[tuple[Run, Result]]:
+    return [(run, result) for run in runs for result in run["results"] if result["command"] == check.command]
+
+
+def evidence_of(task: Task, check: Check, result: Result | None) -> Evidence:
+    every = _results(task.runs, check)
+    outcome: CheckOutcome
+    if result is None:
+        outcome = "out of date" if every else "not run"
+    elif result["exit"] is None:
+        outcome = "timed out"
+    else:
+        outcome = "failed" if result["exit"] else "passed"
+    before = next((earlier for run, earlier in every if run.get("baseline")), None)
+    waived = (r for approval in task.chain if "waiver" in approval for r in approval.get("results", []))
+    return Evidence(
+        check, outcome, result, before, any(r["command"] == check.command and r["exit"] != 0 for r in waived)
+    )
+
+
+def _is_flaky(results: Sequence[tuple[Run, Result]]) -> bool:
+    """An edit of the docs keeps the evidence and may mend a check, so only the very same files count."""
+    if not results or results[-1][1]["exit"] != 0:
+        return False
+    whole = results[-1][0].get("whole")
+    return any(run.get("whole") == whole and failed_on_its_merits(result) for run, result in results)

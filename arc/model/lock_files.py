@@ -1,0 +1,26 @@
+"""Lock files, and the manifests that they belong to."""
+
+MANIFESTS = {
+    "uv.lock": ("pyproject.toml",),
+    "poetry.lock": ("pyproject.toml",),
+    "pdm.lock": ("pyproject.toml",),
+    "pylock.toml": ("pyproject.toml",),
+    "Pipfile.lock": ("Pipfile",),
+    "package-lock.json": ("package.json",),
+    "npm-shrinkwrap.json": ("package.json",),
+    "yarn.lock": ("package.json",),
+    "pnpm-lock.yaml": ("package.json",),
+    "bun.lock": ("package.json",),
+    "bun.lockb": ("package.json",),
+    "deno.lock": ("deno.json", "deno.jsonc"),
+    "Cargo.lock": ("Cargo.toml",),
+    "go.sum": ("go.mod",),
+    "Gemfile.lock": ("Gemfile",),
+    "composer.lock": ("composer.json",),
+    "mix.lock": ("mix.exs",),
+    "pubspec.lock": ("pubspec.yaml",),
+    "Package.resolved": ("Package.swift",),
+    "Podfile.lock": ("Podfile",),
+    "gradle.lockfile": ("build.gradle", "build.gradle.kts"),
+    "flake.lock": ("flake.nix",),
+}

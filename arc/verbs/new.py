@@ -1,0 +1,102 @@
+"""`new`: start a task."""
+
+import uuid
+
+from arc.changes import git
+from arc.changes.code import note_start
+from arc.changes.tree import Tree
+from arc.gate import artifacts
+from arc.model import limits
+from arc.model.errors import ArcError
+from arc.model.events import Initialized
+from arc.model.records import STATE_VERSION, State
+from arc.model.task import Task
+from arc.model.text import folded, slug_of
+from arc.storage import rescue, tasks, workflows
+from arc.storage.checkout import head_name
+from arc.storage.editing import stamp, take_up
+from arc.storage.files import as_text
+from arc.storage.index import list_tasks
+from arc.storage.store import Store
+from arc.verbs.view import TaskView, view
+
+
+def new(
+    store: Store,
+    title: str,
+    workflow: str,
+    client: str | None,
+    *,
+    slug: str | None = None,
+    after: str | None = None,
+    source: str | None = None,
+) -> TaskView:
+    task, tree = Task(_blank_state(store, title, workflow, slug)), Tree(store.root)
+    beginning: Initialized = {
+        "kind": "initialized",
+        **stamp(task, "initialized"),
+        "by": git.user(store.root),
+        "head": tree.git.head if tree.git else None,
+    }
+    if tree.git and (branch := head_name(tree.git.top)):
+        beginning["branch"] = branch
+    if after is not None:
+        beginning["queued_after"] = _first_in_line(store, after)
+    task.record(beginning)
+    artifacts.lay_out(store, task, None if source is None else _read_source(source))
+    note_start(store, task.id, tree, began_here=True)
+    with store.lock():
+        take_up(store, task.id)  # first, so that no task of this checkout is ever without its gates
+        store.write_state(task.state)
+        rescue.keep(store, task)
+    list_tasks(store)
+    return view(store, task, client)
+
+
+def _blank_state(store: Store, title: str, workflow: str, slug: str | None) -> State:
+    title = " ".join(title.split())
+    if not title or len(title) > limits.TITLE_CHARACTERS:
+        message = f"A title has 1 to {limits.TITLE_CHARACTERS} characters; this one has {len(title)}."
+        raise ArcError("invalid_title", message, "Give a short title, and put the rest in the plan.")
+    if slug is not None and slug_of(slug) != folded(slug).replace("_", "-").replace(" ", "-"):
+        message = "A slug is up to 40 letters, digits and single hyphens."
+        raise ArcError("invalid_slug", message, f"Use `{slug_of(slug)}`, or leave it out.")
+
+    definition, id = workflows.load(store, folded(workflow)), uuid.uuid4().hex[:8]
+    while store.read_state(id):
+        id = uuid.uuid4().hex[:8]
+    return {
+        "version": STATE_VERSION,
+        "id": id,
+        "title": title,
+        "slug": slug_of(slug or title),
+        "workflow": folded(workflow),
+        "phase": definition["phases"][0]["name"],
+        "artifacts": {},
+        "history": [],
+        "definition": definition,
+        "kept": {},
+    }
+
+
+def _first_in_line(store: Store, name: str) -> str:
+    first = tasks.named(store, name)
+    if first.dropped:
+        raise ArcError(
+            "closed", f"Task {first.id} was dropped, and will never be done.", "Leave out --after."
+        )
+    return first.id
+
+
+def _read_source(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            content = file.read(limits.ARTIFACT_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise ArcError(
+            "unreadable", f"Cannot read {path}: {error}.", "Give the path of a text file."
+        ) from None
+    if len(content) > limits.ARTIFACT_BYTES:
+        message = f"{path} is larger than {limits.ARTIFACT_BYTES // 1024} KB."
+        raise ArcError("too_large", message, "Give the part that this task needs.")
+    return as_text(content, path)
