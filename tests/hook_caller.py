@@ -13,14 +13,19 @@ NOTE_EVENTS = {
     "codex": "SessionStart",
     "copilot": "UserPromptSubmit",
     "gemini": "BeforeAgent",
+    "opencode": "chat.message",
 }
 # What a client gives its hooks in a session that a person started, and what it gives its model's shell.
 ATTENDED = {
-    "claude": {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ATTENDED": "1", "CLAUDE_PLUGIN_ROOT": "/plugin"},
+    "claude": {
+        "CLAUDE_CODE_CHILD_SESSION": "1",
+        "CLAUDE_CODE_SESSION_ATTENDED": "1",
+        "CLAUDE_PLUGIN_ROOT": "/plugin",
+    },
     "gemini": {"GEMINI_SESSION_ID": "one"},
 }
 MODELS_SHELL = {
-    "claude": {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ATTENDED": "1"},
+    "claude": {"CLAUDE_CODE_CHILD_SESSION": "1", "CLAUDE_CODE_SESSION_ATTENDED": "1"},
     "gemini": {"GEMINI_CLI": "1", "GEMINI_SESSION_ID": "one"},
 }
 
@@ -39,6 +44,9 @@ EDITS = [
     ("copilot", "Edit", lambda path: patch(f"Update File: {path}")),
     ("gemini", "write_file", lambda path: {"file_path": path, "content": "x"}),
     ("gemini", "replace", lambda path: {"file_path": path, "old_string": "a", "new_string": "b"}),
+    ("opencode", "write", lambda path: {"filePath": path, "content": "x"}),
+    ("opencode", "edit", lambda path: {"filePath": path, "oldString": "a", "newString": "b"}),
+    ("opencode", "apply_patch", lambda path: {"patchText": patch(f"Update File: {path}")}),
 ]
 
 
@@ -76,7 +84,7 @@ class Hook:
         return self.call(tool, arguments(str(path)))
 
     def shell(self, command):
-        return self.call("run_shell_command" if self.client == "gemini" else "Bash", {"command": command})
+        return self.call(CLIENTS[self.client].shell_tools[0], {"command": command})
 
     def note(self):
         reply = self.send(NOTE_EVENTS[self.client], prompt="hello")

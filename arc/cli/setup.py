@@ -112,6 +112,12 @@ def _changes(changes: "Changes", verb: str, done: str, then: str) -> Iterator[Li
     if files:
         yield f"{f'Would {verb}' if dry_run else done} {len(files)} files in {changes['folder']}"
         yield from (("quiet", f"  {name}") for name in files if dry_run)
+    for name in changes["kept"]:
+        edited = name.rpartition(".")[0]
+        yield (
+            "warn",
+            f"You had edited {edited}. Your version {'would be' if dry_run else 'is'} kept as {name}.",
+        )
     for command in changes["commands"]:
         yield f"{'Would run' if dry_run else 'Ran'}: {command}"
     yield ("warn", "Nothing was changed.") if dry_run else ("good", then)

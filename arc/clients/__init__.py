@@ -9,8 +9,11 @@ from arc.clients.claude import Claude
 from arc.clients.codex import Codex
 from arc.clients.copilot import Copilot
 from arc.clients.gemini import Gemini
+from arc.clients.opencode import OpenCode
 
-CLIENTS: dict[str, Client] = {client.name: client for client in (Claude(), Codex(), Copilot(), Gemini())}
+CLIENTS: dict[str, Client] = {
+    client.name: client for client in (Claude(), Codex(), Copilot(), Gemini(), OpenCode())
+}
 OTHER = Client()
 
 

@@ -1,7 +1,7 @@
 """The interface of a client. Its defaults describe any client that follows the Agent Plugins standard."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 if TYPE_CHECKING:
@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from arc.clients.program import Program
 
 Json = dict[str, Any]
-Command = list[str]
+Step = tuple[str, Callable[[], object]]
+"""One act of installing: how to name it to the user, and how to do it."""
 # judge: allow or deny a tool call    note: tell the model where the task stands
 # typed: obey a typed /arc: command   gate: show the person what waits for them
 Job = Literal["judge", "note", "typed", "gate"]
@@ -24,6 +25,13 @@ TYPED_COMMANDS = {
 }
 
 
+def is_note_in(folder: str, path: str) -> bool:
+    """Only Markdown counts, and `path` as the file that it leads to, so that no code hides there."""
+    real = os.path.realpath(path)
+    inside = real.startswith(os.path.join(os.path.abspath(folder), ""))
+    return inside and real.endswith(".md") and ".arc" not in real.casefold().split(os.sep)
+
+
 class Installed:
     def __init__(self, folder: str, enabled: bool) -> None:
         self.folder = folder
@@ -36,8 +44,8 @@ class Client:
 
     # The person and the model
 
-    marks: tuple[str, ...] = ("CURSOR_AGENT", "AI_AGENT")
-    """The variables that it sets in its model's shell."""
+    marks: tuple[str, ...] = ("CURSOR_AGENT", "QWEN_CODE", "AMP_CURRENT_THREAD_ID", "AI_AGENT")
+    """The variables that it sets in its model's shell, and not in a terminal of the person's."""
     hook_marks: tuple[str, ...] = ()
     """The marks that its hooks are given too."""
     skill_prefix = "/arc:"
@@ -60,6 +68,10 @@ class Client:
     """The jobs of each event. The first event comes before a tool call."""
     edit_tools: tuple[str, ...] = ()
     shell_tools: tuple[str, ...] = ()
+    server_tools = "mcp__.+"
+    """A pattern for its names for the tools of MCP servers."""
+    own_folders: tuple[str, ...] = ()
+    """Where in a project it keeps its own plans and memory."""
     project_variable = ""
     """Names the session's project, wherever the model has gone with `cd`."""
 
@@ -70,7 +82,19 @@ class Client:
     @property
     def matchers(self) -> dict[str, str]:
         """By event, a pattern for the tools or commands that the hook is to be run for."""
-        return {self.before_tool: "|".join([*self.edit_tools, *self.shell_tools])}
+        return {self.before_tool: "|".join([*self.edit_tools, *self.shell_tools, self.server_tools])}
+
+    def files_meant(self, name: str, tool_input: Json, cwd: str) -> list[str]:
+        """The absolute path of each file that an edit tool may take this name for."""
+        return [os.path.join(cwd, os.path.expanduser(name))]
+
+    def owns(self, path: str, project: str) -> bool:
+        """Is this one of its own plan or memory files, which are no part of the project's work?"""
+        return any(is_note_in(os.path.join(project, folder), path) for folder in self.own_folders)
+
+    def redirection(self, tool_input: Json, cwd: str) -> Json | None:
+        """In place of a denial: a reply that turns the call to a file of its own, if that may be meant."""
+        return None
 
     def denial(self, reason: str, to_person: str) -> Json:
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
@@ -104,9 +128,6 @@ class Client:
     def add_files(self, plugin: "Plugin") -> None:
         """Adds the files that this client reads besides the standard's."""
 
-    def hook_entry(self, plugin: "Plugin") -> Json:
-        return {"type": "command", "command": plugin.hook_command(self)}
-
     # Installing
 
     home_variable = ""
@@ -132,16 +153,13 @@ class Client:
         """The folder that it loads Arc from."""
         raise NotImplementedError
 
-    def adding(self, program: "Program", folder: str) -> list[Command]:
-        """The commands that make it load `folder`. An earlier install there keeps its settings."""
+    def adding(self, program: "Program", folder: str) -> list[Step]:
+        """The steps that make it load `folder`. An earlier install there keeps its settings."""
         raise NotImplementedError
 
-    def removing(self, program: "Program") -> list[Command]:
-        """The commands that undo as much of an install, by either route, as is there."""
+    def removing(self, program: "Program") -> list[Step]:
+        """The steps that undo as much of an install, by either route, as is there."""
         raise NotImplementedError
-
-    def run(self, program: "Program", command: Command) -> None:
-        program.run(command)
 
     def trusts_hooks(self, program: "Program") -> bool:
         """Asked only of a client that has `how_to_trust`."""

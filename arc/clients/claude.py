@@ -1,9 +1,11 @@
 """Claude Code."""
 
+import json
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import TYPED_COMMANDS, Events, Installed
+from arc.clients.base import TYPED_COMMANDS, Events, Installed, is_note_in
 from arc.clients.marketplace import PLUGIN, MarketplaceClient
 
 if TYPE_CHECKING:
@@ -20,7 +22,9 @@ Arc's hook reports what came of this. With no report nothing was decided: sugges
 
 class Claude(MarketplaceClient):
     name = "claude"
-    marks = ("CLAUDECODE",)
+    marks = (
+        "CLAUDE_CODE_CHILD_SESSION",
+    )  # its editor extensions set CLAUDECODE in the person's terminal too
     hook_marks = (*marks, "AI_AGENT")
     dialog = "three lines"
 
@@ -32,6 +36,7 @@ class Claude(MarketplaceClient):
     }
     edit_tools = ("Write", "Edit", "MultiEdit", "NotebookEdit")
     shell_tools = ("Bash", "PowerShell", "Monitor")
+    own_folders = (".claude/agent-memory", ".claude/agent-memory-local", ".claude/plans", ".claude/projects")
     project_variable = "CLAUDE_PROJECT_DIR"
 
     manifest = servers = ".claude-plugin/plugin.json"
@@ -54,8 +59,17 @@ class Claude(MarketplaceClient):
     def matchers(self) -> dict[str, str]:
         return super().matchers | {"UserPromptExpansion": "|".join(f"arc:{verb}" for verb in TYPED_COMMANDS)}
 
+    def owns(self, path: str, project: str) -> bool:
+        local = os.path.join(project, ".claude")
+        files = (f"{self.home()}/settings.json", f"{local}/settings.json", f"{local}/settings.local.json")
+        folders = [os.path.join(project, name) for file in files for name in _folders_set_in(file)]
+        # A folder that holds the whole project would leave none of its documents guarded.
+        folders = [folder for folder in folders if not is_note_in(folder, f"{project}/README.md")]
+        return super().owns(path, project) or any(is_note_in(folder, path) for folder in folders)
+
     def add_files(self, plugin: "Plugin") -> None:
         super().add_files(plugin)
+        plugin.add_hooks(self, plugin.hook(self))
         plugin.files[self.manifest] = {
             **plugin.identity,
             **plugin.credits,
@@ -71,3 +85,13 @@ class Claude(MarketplaceClient):
             if row["id"] == PLUGIN:
                 return Installed(row.get("readFromFolder") or row["installPath"], row["enabled"])
         return None
+
+
+def _folders_set_in(settings: str) -> list[str]:
+    try:
+        with open(settings, "rb") as file:
+            fields = json.load(file)
+        keys = [key for key in ("plansDirectory", "autoMemoryDirectory") if key in fields]
+        return [os.path.expanduser(fields[key]) for key in keys]
+    except (OSError, ValueError, TypeError):
+        return []

@@ -37,6 +37,7 @@ class Codex(MarketplaceClient):
 
     def add_files(self, plugin: "Plugin") -> None:
         super().add_files(plugin)
+        plugin.add_hooks(self, plugin.shell_hook(self))
         plugin.files[self.manifest]["extensions"] = {"com.openai": {"hooks": f"./{self.hooks}"}}
 
     def find(self, program: "Program") -> Installed | None:

@@ -20,6 +20,8 @@ class Copilot(MarketplaceClient):
     events: ClassVar[Events] = {"PreToolUse": ("judge",), "UserPromptSubmit": ("note",)}
     edit_tools = ("Write", "Edit")
     shell_tools = ("Bash",)
+    server_tools = ".+-.+"
+    own_folders = (".copilot/session-state",)
     project_variable = "CLAUDE_PROJECT_DIR"
 
     hooks = "com.github.copilot/hooks/hooks.json"
@@ -37,6 +39,8 @@ class Copilot(MarketplaceClient):
 
     def add_files(self, plugin: "Plugin") -> None:
         super().add_files(plugin)
+        hook = plugin.hook(self)
+        plugin.add_hooks(self, {"exec": hook["command"], "args": hook["args"]})
         for name, text in plugin.agents.items():
             plugin.texts[f"com.github.copilot/agents/{name}.agent.md"] = text
 

@@ -3,14 +3,18 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import LAUNCHER, TYPED_COMMANDS, Client, Command, Events, Installed, Json
+from arc.clients.base import LAUNCHER, TYPED_COMMANDS, Client, Events, Installed, Json, Step, is_note_in
 from arc.model.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
     from arc.clients.program import Program
+
+_FOLDERS_SEARCHED = 1_000  # it searches 50, but leaves out all that git ignores
+_NOT_SEARCHED = (".git", ".venv", "node_modules")
 
 
 class Gemini(Client):
@@ -26,6 +30,8 @@ class Gemini(Client):
     }
     edit_tools = ("write_file", "replace")
     shell_tools = ("run_shell_command",)
+    server_tools = "mcp_.+"
+    own_folders = (".gemini/plans", ".gemini/tmp")
     project_variable = "GEMINI_PROJECT_DIR"
 
     manifest = servers = "gemini-extension.json"
@@ -39,19 +45,44 @@ class Gemini(Client):
     def attends(self, environment: Mapping[str, str]) -> bool:
         return "GEMINI_SESSION_ID" in environment
 
+    def files_meant(self, name: str, tool_input: Json, cwd: str) -> list[str]:
+        """It drops the @ of a mention, and `replace` looks for a name that is not where it was said to be."""
+        first = re.split(r"[/\\]", name)[0]
+        if name.startswith("@") and not os.path.exists(os.path.join(cwd, first)):
+            name = name[1:].lstrip("/\\")
+        [path] = super().files_meant(name, tool_input, cwd)
+        if os.path.isabs(name) or os.path.exists(path) or not tool_input.get("old_string"):
+            return [path]
+        return _files_ending_in(name, cwd) or [path]
+
+    def owns(self, path: str, project: str) -> bool:
+        plans = os.environ.get("GEMINI_PLANS_DIR")
+        if plans and is_note_in(plans, path) and not is_note_in(plans, f"{project}/README.md"):
+            return True
+        return super().owns(path, project)
+
+    def redirection(self, tool_input: Json, cwd: str) -> Json | None:
+        """In plan mode `plan.md` means a file in its plans folder, but a hook is not told the mode."""
+        plans, name = os.environ.get("GEMINI_PLANS_DIR"), tool_input.get("file_path", "")
+        if not plans or not re.fullmatch(r"(\./)?(plans/)?[\w-]+\.md", name):
+            return None
+        plan = os.path.normpath(os.path.join(plans, name))
+        is_new = "content" in tool_input and not os.path.lexists(os.path.join(cwd, name))
+        if not self.owns(plan, cwd) or not (is_new or os.path.exists(plan)):
+            return None
+        return {"hookSpecificOutput": {"hookEventName": self.before_tool, "tool_input": {"file_path": plan}}}
+
     def verbatim(self, text: str) -> str:
         # It reads each line as Markdown, which would swallow the stars of `src/**`, and knows no code block.
         return "\n".join(map(_as_code_if_marked_up, text.split("\n")))
 
     def add_files(self, plugin: "Plugin") -> None:
-        plugin.add_hooks(self)
+        # Without a name it signs each message with the command.
+        plugin.add_hooks(self, {"name": "arc", **plugin.shell_hook(self)})
         plugin.files[self.manifest] = {**plugin.identity, "mcpServers": {"arc": plugin.server(self)}}
         for verb, description in TYPED_COMMANDS.items():
             command = f'description = "[Arc] {description}"\nprompt = "/arc:{verb} {{{{args}}}}"\n'
             plugin.texts[f"commands/arc/{verb}.toml"] = command
-
-    def hook_entry(self, plugin: "Plugin") -> Json:
-        return {"name": "arc", **super().hook_entry(plugin)}  # or it signs each message with the command
 
     def home(self) -> str:
         return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
@@ -64,24 +95,31 @@ class Gemini(Client):
                 return Installed(row["path"], row["isActive"])
         return None
 
-    def adding(self, program: "Program", folder: str) -> list[Command]:
+    def adding(self, program: "Program", folder: str) -> list[Step]:
         found = self.find(program)
         if found and found.folder == folder:
             return []
-        return [*_unlinking(found), ["extensions", "link", folder, "--consent"]]
+        # `link --consent` would mark the current folder as trusted for good. So it runs in Arc's own.
+        link = program.step(
+            "extensions", "link", folder, "--consent", cwd=folder, GEMINI_CLI_TRUST_WORKSPACE="true"
+        )
+        return [*_unlinking(program, found), link]
 
-    def removing(self, program: "Program") -> list[Command]:
-        return _unlinking(self.find(program))
-
-    def run(self, program: "Program", command: Command) -> None:
-        if command[1] == "link":
-            # `link --consent` would mark the current folder as trusted for good. So it runs in Arc's own.
-            program.run(command, cwd=command[2], variables={"GEMINI_CLI_TRUST_WORKSPACE": "true"})
-        else:
-            program.run(command)
+    def removing(self, program: "Program") -> list[Step]:
+        return _unlinking(program, self.find(program))
 
 
-def _unlinking(found: Installed | None) -> list[Command]:
+def _files_ending_in(name: str, cwd: str) -> list[str]:
+    ending, found, folders = os.path.normpath(name), [], [cwd]
+    for folder in islice(folders, _FOLDERS_SEARCHED):  # grows as it is read, so the nearest come first
+        _, inner, files = next(os.walk(folder), (folder, [], []))
+        folders += [os.path.join(folder, name) for name in inner if name not in _NOT_SEARCHED]
+        paths = [os.path.join(folder, file) for file in files if file == os.path.basename(ending)]
+        found += [path for path in paths if path.endswith(ending)]
+    return found
+
+
+def _unlinking(program: "Program", found: Installed | None) -> list[Step]:
     if not found:
         return []
     if not os.path.isfile(os.path.join(found.folder, LAUNCHER)):
@@ -90,7 +128,7 @@ def _unlinking(found: Installed | None) -> list[Command]:
             f"Another Gemini extension is named arc: {found.folder}.",
             "To replace it, first run: gemini extensions uninstall arc",
         )
-    return [["extensions", "uninstall", "arc"]]
+    return [program.step("extensions", "uninstall", "arc")]
 
 
 def _as_code_if_marked_up(line: str) -> str:

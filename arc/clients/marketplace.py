@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from arc.clients.base import Client, Command, Json
+from arc.clients.base import Client, Json, Step
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
@@ -25,23 +25,23 @@ class MarketplaceClient(Client):
             "owner": plugin.credits["author"],
             "plugins": [{"name": "arc", "source": "./", "description": description}],
         }
-        plugin.add_hooks(self)
 
-    def adding(self, program: "Program", folder: str) -> list[Command]:
+    def adding(self, program: "Program", folder: str) -> list[Step]:
         marketplace = self._ours(program)
         # Each client has its own key for the source, and Copilot puts a label before it.
         if any(str(value).removeprefix("Local: ") == folder for value in marketplace.values()):
-            return [["plugin", verb, PLUGIN] for verb in self.upgrade_verbs]
+            return [program.step("plugin", verb, PLUGIN) for verb in self.upgrade_verbs]
         other_route = self.removing(program) if marketplace else []
-        return [*other_route, ["plugin", "marketplace", "add", folder], ["plugin", self.install_verb, PLUGIN]]
+        add = program.step("plugin", "marketplace", "add", folder)
+        return [*other_route, add, program.step("plugin", self.install_verb, PLUGIN)]
 
-    def removing(self, program: "Program") -> list[Command]:
-        commands = []
+    def removing(self, program: "Program") -> list[Step]:
+        steps = []
         if self.find(program):
-            commands.append(["plugin", self.uninstall_verb, PLUGIN])
+            steps.append(program.step("plugin", self.uninstall_verb, PLUGIN))
         if self._ours(program):
-            commands.append(["plugin", "marketplace", "remove", MARKETPLACE])
-        return commands
+            steps.append(program.step("plugin", "marketplace", "remove", MARKETPLACE))
+        return steps
 
     def marketplaces(self, program: "Program") -> list[Json]:
         return list(program.ask(["plugin", "marketplace", "list", "--json"]))

@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import shlex
+import shutil
 import subprocess
 
 from arc import __version__
 from arc.clients import OTHER
-from arc.clients.base import LAUNCHER, Client, Command, Json
+from arc.clients.base import LAUNCHER, Client, Json
 
+WINDOWS = os.name == "nt"
 _SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
 
 
@@ -47,7 +50,7 @@ class Plugin:
         }
         return self.texts | {name: f"{text}\n" for name, text in documents.items()}
 
-    def command(self, client: Client) -> Command:
+    def command(self, client: Client) -> list[str]:
         """What runs Arc."""
         if self.python:
             # -P keeps the current folder off sys.path, or a project's own json.py would run inside the hook.
@@ -59,23 +62,45 @@ class Plugin:
         command, *args = self.command(client)
         return {"command": command, "args": [*args, "mcp"]}
 
-    def hook_command(self, client: Client) -> str:
-        *words, last = self.command(client)
-        # Double quotes, because some clients leave the placeholder for the shell to expand.
-        command = shlex.join([*words, last]) if self.python else " ".join([*words, f'"{last}"'])
-        return f"{command} hook {client.name}"
+    def hook(self, client: Client) -> Json:
+        """For a client that can run it with no shell."""
+        command, *args = self.command(client)
+        return {"command": command, "args": [*args, "hook", client.name]}
 
-    def add_hooks(self, client: Client) -> None:
+    def shell_hook(self, client: Client) -> Json:
+        """For a client that runs it in a POSIX shell, or on Windows in PowerShell."""
+        program, *words, last = self.command(client)
+        if not self.python:
+            last = f'"{last}"'  # both shells read this, and the placeholder may be left for them to expand
+        elif WINDOWS:
+            program = "& '" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", program) + "'"  # each of these ends a string
+        else:
+            program = shlex.quote(program)
+        return {"command": " ".join([program, *words, last, "hook", client.name])}
+
+    def add_hooks(self, client: Client, hook: Json) -> None:
         groups = {}
         for event in client.events:
             matcher = {"matcher": f"^({client.matchers[event]})$"} if event in client.matchers else {}
-            groups[event] = [{**matcher, "hooks": [client.hook_entry(self)]}]
-        self.files[client.hooks] = {"hooks": groups}
+            groups[event] = [{**matcher, "hooks": [{"type": "command", **hook}]}]
+        self.files.setdefault(client.hooks, {})["hooks"] = groups
 
     def _add_launcher(self) -> Json:
         """The standard forbids an absolute `command`, and Codex drops such a server without a word."""
         self.texts[LAUNCHER] = f'#!/bin/sh\nexec {shlex.join(self.command(OTHER))} "$@"\n'
-        if os.name != "nt":
+        if not WINDOWS:
             return {"command": f"./{LAUNCHER}", "args": ["mcp"]}
-        self.texts[f"{LAUNCHER}.cmd"] = f"@{subprocess.list2cmdline(self.command(OTHER))} %*\n"
+        # cmd reads the file in the console's code page, and chcp would swallow the server's input.
+        line = subprocess.list2cmdline(self.command(OTHER)).replace("%", "%%")
+        self.texts[f"{LAUNCHER}.cmd"] = f"@chcp 65001 >nul <nul\r\n@{line} %*\r\n"
         return {"command": f"./{LAUNCHER}.cmd", "args": ["mcp"]}
+
+
+def hook_words(hook: Json) -> list[str]:
+    """What a client starts for an entry of its hooks file."""
+    if "args" in hook:
+        return [hook.get("exec") or hook["command"], *hook["args"]]
+    if WINDOWS:
+        powershell = shutil.which("pwsh") or "powershell"
+        return [powershell, "-NoProfile", "-NonInteractive", "-Command", hook["command"]]
+    return [shutil.which("bash") or "/bin/sh", "-c", hook["command"]]

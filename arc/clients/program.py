@@ -9,7 +9,7 @@ import subprocess
 import threading
 from typing import Any
 
-from arc.clients.base import Command, Json
+from arc.clients.base import Json, Step
 from arc.model.errors import ArcError
 
 _PATIENCE_SECONDS = 120
@@ -27,15 +27,15 @@ class Program:
         self.name = name
         self._path = os.path.abspath(found)
 
-    def line(self, command: Command) -> str:
-        return shlex.join([self.name, *command])
+    def step(self, *command: str, cwd: str | None = None, **variables: str) -> Step:
+        return shlex.join([self.name, *command]), lambda: self._run([*command], cwd, **variables)
 
-    def run(self, command: Command, cwd: str | None = None, variables: dict[str, str] | None = None) -> str:
+    def _run(self, command: list[str], cwd: str | None = None, **variables: str) -> str:
         try:
             done = subprocess.run(
                 [self._path, *command],
                 cwd=cwd,
-                env=os.environ | (variables or {}),
+                env=os.environ | variables,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
@@ -50,16 +50,16 @@ class Program:
             raise self._failure(command, done.stderr or done.stdout)
         return done.stdout or done.stderr
 
-    def ask(self, command: Command) -> Any:
+    def ask(self, command: list[str]) -> Any:
         """The JSON that it prints, which may be on standard error and among warnings."""
-        answer = self.run(command)
+        answer = self._run(command)
         start = re.search(r"(?m)^(\[\]?|\{)\s*$", answer)
         try:
             return json.JSONDecoder().raw_decode(answer, start.start() if start else 0)[0]
         except ValueError as error:
             raise self._failure(command, f"Its answer is not JSON: {answer[:200]}") from error
 
-    def call(self, command: Command, messages: list[Json]) -> Any:
+    def call(self, command: list[str], messages: list[Json]) -> Any:
         """Sends JSON-RPC messages to the server that `command` starts, and gives the result of the last."""
         pipe = subprocess.PIPE
         with subprocess.Popen(
@@ -79,9 +79,9 @@ class Program:
             finally:
                 deadline.cancel()
 
-    def _failure(self, command: Command, complaint: str) -> ArcError:
+    def _failure(self, command: list[str], complaint: str) -> ArcError:
         return ArcError(
             "client_failed",
-            f"`{self.line(command)}` failed:\n{complaint.strip()}",
+            f"`{shlex.join([self.name, *command])}` failed:\n{complaint.strip()}",
             f"Mend what it reports, or update {self.name}, and run this again.",
         )

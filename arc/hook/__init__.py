@@ -5,10 +5,12 @@ It runs before every edit, so only a gate or a typed command may import anything
 
 import json
 import os
+import re
 import sys
 from typing import Any
 
 from arc.clients import CLIENTS, people
+from arc.clients.base import Client
 from arc.hook import guard, payloads, replies
 from arc.model import limits
 from arc.model.errors import ArcError
@@ -18,7 +20,7 @@ Payload = dict[str, Any]
 
 
 def main(argv: list[str]) -> int:
-    if len(argv) != 1 or argv[0] not in CLIENTS or sys.stdin.isatty():
+    if len(argv) != 1 or argv[0] not in CLIENTS or people.is_terminal(sys.stdin):
         print(
             f"Usage: arc hook {'|'.join(CLIENTS)}\nA client runs this: see `arc install`.",
             file=sys.stderr,
@@ -35,8 +37,7 @@ def _answer(client: str) -> replies.Reply | None:
         jobs = CLIENTS[client].events.get(payload["hook_event_name"], ())
         cwd = os.path.abspath(payload.get("cwd") or ".")
         if "judge" in jobs:
-            reason = _judge(client, payload, cwd)
-            return replies.deny(client, reason) if reason else None
+            return _judge(CLIENTS[client], payload, cwd)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         # Most clients let an edit through when its hook crashes. So refuse, but only where Arc is at work.
         if not guard.session_note(_project(client, ".").root, client):
@@ -59,14 +60,31 @@ def _project(client: str, cwd: str) -> Store:
     return store if store.exists else Store.find(os.environ.get(CLIENTS[client].project_variable) or cwd)
 
 
-def _judge(client: str, payload: Payload, cwd: str) -> str | None:
-    # Some clients ignore matchers, and send every tool.
+def _judge(client: Client, payload: Payload, cwd: str) -> replies.Reply | None:
     tool, arguments = payload["tool_name"], payload.get("tool_input")
-    if tool in CLIENTS[client].edit_tools:
-        return next(filter(None, map(guard.judge_write, payloads.written_paths(arguments, cwd))), None)
-    if tool in CLIENTS[client].shell_tools and isinstance(arguments, dict):
-        return guard.judge_command(str(arguments.get("command")), _project(client, cwd).root)
+    if not isinstance(arguments, dict):
+        arguments = {"input": arguments}  # a bare patch
+    if tool in client.shell_tools:
+        reason = guard.judge_command(str(arguments.get("command")), _project(client.name, cwd).root)
+        return replies.deny(client.name, reason) if reason else None
+    if tool in client.edit_tools:
+        paths = payloads.written_paths(client, arguments, cwd)
+    elif re.fullmatch(client.server_tools, tool):
+        paths = payloads.paths_written_by_server(tool, arguments, cwd)
+    else:  # some clients ignore matchers, and send every tool
+        return None
+    for path in paths:
+        reason = guard.judge_write(path)
+        if reason and not _is_its_own(client, path, cwd):
+            redirection = client.redirection(arguments, cwd) if tool in client.edit_tools else None
+            return redirection or replies.deny(client.name, reason)
     return None
+
+
+def _is_its_own(client: Client, path: str, cwd: str) -> bool:
+    """The session may have started in a folder below the project's, and moved since."""
+    folders = {cwd, os.environ.get(client.project_variable) or cwd, _project(client.name, cwd).root}
+    return any(client.owns(path, os.path.realpath(folder)) for folder in folders)
 
 
 def _converse(client: str, jobs: tuple[str, ...], payload: Payload, cwd: str) -> replies.Reply | None:

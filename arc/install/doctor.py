@@ -15,6 +15,7 @@ from arc import __version__
 from arc.api import Project
 from arc.clients import CLIENTS, named
 from arc.clients.base import Client, Installed
+from arc.clients.plugin import hook_words
 from arc.clients.program import Program
 from arc.install import inventory, probes
 from arc.model.errors import ArcError
@@ -149,7 +150,7 @@ class _Plugin:
     def _hook(self) -> Iterator[Finding]:
         if self.client:
             hook = self._read(self.layout.hooks)["hooks"][self.layout.before_tool][0]["hooks"][0]
-            probes.deny_trial_edit(self._expanded(hook["command"]), self.client)
+            probes.deny_trial_edit([*map(self._expanded, hook_words(hook))], self.client)
             yield _finding(self.subject, "hook", "The hook denies a trial edit.")
 
     def _skills(self) -> Iterator[Finding]:

@@ -1,11 +1,13 @@
 """A plugin folder that runs this installation of Arc. It remembers its files, and touches no others."""
 
+import hashlib
 import json
 import os
 import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from arc.clients import named
@@ -15,7 +17,8 @@ from arc.install.languages import SKILL_DESCRIPTIONS
 from arc.model.errors import ArcError
 from arc.storage import bundle
 
-RECEIPT = ".arc-installed"  # the language, then each file on a line of its own
+RECEIPT = ".arc-installed"  # the language, then a line to each file: its name, a tab and its digest
+_SECONDS_TO_INSTALL = 10
 
 
 def default_folder(client: str) -> Path:
@@ -44,7 +47,23 @@ def contents(client: str | None, language: str) -> dict[str, bytes]:
 
 
 def installed_files(folder: Path) -> list[str]:
-    return [name for name in _receipt(folder)[1:] if folder.resolve() in (folder / name).resolve().parents]
+    return list(_digests(folder))
+
+
+def edited_files(folder: Path) -> dict[str, str]:
+    """Each of Arc's files that has changed since the install, and a free name to keep it under."""
+    edited = {}
+    for name, digest in _digests(folder).items():
+        if (folder / name).is_file() and _is_edited(folder / name, digest, folder / RECEIPT):
+            names = (f"{name}.edited-{number}" for number in count(1))
+            edited[name] = next(kept for kept in names if not os.path.lexists(folder / kept))
+    return edited
+
+
+def _is_edited(path: Path, digest: str, receipt: Path) -> bool:
+    if not digest:  # the first release kept none
+        return path.stat().st_mtime > receipt.stat().st_mtime + _SECONDS_TO_INSTALL
+    return hashlib.sha256(path.read_bytes()).hexdigest() != digest
 
 
 def installed_language(folder: Path) -> str:
@@ -65,24 +84,31 @@ def refuse_to_overwrite(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def write(folder: Path, files: dict[str, bytes], language: str) -> None:
-    remove(folder)
     folder.mkdir(parents=True, exist_ok=True)
     # The receipt goes first, so that an install that is cut short can be repeated or undone.
-    (folder / RECEIPT).write_text(
-        "".join(f"{name}\n" for name in [language, *sorted(files)]), encoding="utf-8"
-    )
+    lines = [f"{name}\t{hashlib.sha256(files[name]).hexdigest()}" for name in sorted(files)]
+    (folder / RECEIPT).write_text("".join(f"{line}\n" for line in [language, *lines]), encoding="utf-8")
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     (folder / LAUNCHER).chmod(0o755)
 
 
-def remove(folder: Path) -> None:
+def remove(folder: Path, edited: dict[str, str]) -> None:
+    for name, kept in edited.items():
+        (folder / name).rename(folder / kept)
     for name in [*installed_files(folder), RECEIPT]:
         (folder / name).unlink(missing_ok=True)
         for parent in Path(name).parents:
             with suppress(OSError):  # a folder that still holds something stays
                 (folder / parent).rmdir()
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    lines = [line.partition("\t") for line in _receipt(folder)[1:]]
+    return {
+        name: digest for name, _, digest in lines if folder.resolve() in (folder / name).resolve().parents
+    }
 
 
 def _receipt(folder: Path) -> list[str]:

@@ -41,7 +41,7 @@ def list_tools(command: list[str], folder: Path) -> dict[str, tuple[int, str]]:
             raise ProbeFailed(f"The server does not answer a handshake. {cause}") from error
 
 
-def deny_trial_edit(command: str, client: str) -> None:
+def deny_trial_edit(command: list[str], client: str) -> None:
     """Starts a task in a scratch project, and has the hook judge an edit that nobody approved."""
     with tempfile.TemporaryDirectory() as project:
         Path(project, ".arc").mkdir()  # or the task could land in a project above the temporary folder
@@ -55,7 +55,6 @@ def deny_trial_edit(command: str, client: str) -> None:
         try:
             done = subprocess.run(
                 command,
-                shell=True,
                 cwd=project,
                 input=json.dumps(payload),
                 capture_output=True,
@@ -63,8 +62,8 @@ def deny_trial_edit(command: str, client: str) -> None:
                 errors="replace",
                 timeout=PATIENCE_SECONDS,
             )
-        except subprocess.TimeoutExpired as error:
-            raise ProbeFailed("The hook does not answer.") from error
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise ProbeFailed(f"The hook does not answer. {error}") from error
     if done.returncode or '"deny"' not in done.stdout or "trial.py" not in done.stdout:
         raise ProbeFailed(f"The hook does not deny a trial edit. {_last_line(done.stderr)}")
 

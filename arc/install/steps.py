@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from arc.clients import named
-from arc.clients.base import Client, Command
+from arc.clients.base import Client, Step
 from arc.clients.program import Program
 from arc.install import folder
 from arc.model.errors import ArcError
@@ -21,6 +21,8 @@ class Changes(TypedDict):
     folder: str
     files: list[str]
     commands: list[str]
+    kept: list[str]
+    """Where each of Arc's files that the user had edited is now."""
     dry_run: bool
 
 
@@ -30,29 +32,37 @@ def install(client: str | None, to: Path | None, language: str | None, *, dry_ru
     language = language or folder.installed_language(target)
     files = folder.contents(client, language)
     folder.refuse_to_overwrite(target, files)
-    commands = named(client).adding(program, str(target)) if program else []
+    steps = named(client).adding(program, str(target)) if program else []
+    edited = folder.edited_files(target)
     if not dry_run:
         with _writing():
+            folder.remove(target, edited)
             folder.write(target, files, language)
-    lines = _run(program, commands, dry_run) if program else []
-    return Changes(folder=str(target), files=sorted(files), commands=lines, dry_run=dry_run)
+            _take(steps)
+    return _changes(target, sorted(files), steps, edited, dry_run)
 
 
 def uninstall(client: str | None, to: Path | None, *, dry_run: bool) -> Changes:
     target, program = _target(client, to)
-    files = folder.installed_files(target)
-    lines = _run(program, named(client).removing(program), dry_run) if program else []
+    files, edited = folder.installed_files(target), folder.edited_files(target)
+    steps = named(client).removing(program) if program else []
     if not dry_run:
         with _writing():
-            folder.remove(target)
-    return Changes(folder=str(target), files=files, commands=lines, dry_run=dry_run)
+            _take(steps)
+            folder.remove(target, edited)
+    return _changes(target, files, steps, edited, dry_run)
 
 
-def _run(program: Program, commands: list[Command], dry_run: bool) -> list[str]:
-    if not dry_run:
-        for command in commands:
-            named(program.name).run(program, command)
-    return [program.line(command) for command in commands]
+def _take(steps: list[Step]) -> None:
+    for _, take in steps:
+        take()
+
+
+def _changes(
+    target: Path, files: list[str], steps: list[Step], kept: dict[str, str], dry_run: bool
+) -> Changes:
+    commands = [line for line, _ in steps]
+    return Changes(folder=str(target), files=files, commands=commands, kept=[*kept.values()], dry_run=dry_run)
 
 
 @contextmanager

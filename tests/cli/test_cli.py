@@ -9,7 +9,7 @@ import pexpect
 import pytest
 from scratch import ARC, REPORT, plan_text
 
-AGENT = {"CLAUDECODE": "1"}
+AGENT = {"CLAUDE_CODE_CHILD_SESSION": "1"}
 
 
 def test_a_feature_through_the_command_with_a_person_at_the_terminal(repo):

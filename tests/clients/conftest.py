@@ -28,8 +28,7 @@ def bare_path(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def clients_path(bare_path):
-    missing = [name for name in DRIVERS if not (CLIENTS / name).exists()]
-    missing += [name for name in ("node", "tmux", "ip", "unshare", "nsenter") if not shutil.which(name)]
+    missing = [name for name in ("node", "tmux", "ip", "unshare", "nsenter") if not shutil.which(name)]
     if missing:
         why = f"{', '.join(missing)} not found: run .ci/install-clients, on Linux"
     elif subprocess.run([*UNSHARE, "true"], capture_output=True).returncode:
@@ -43,6 +42,8 @@ def clients_path(bare_path):
 @pytest.fixture
 def client(request, tmp_path_factory, clients_path):
     """The driver that the test names, in a sandbox whose project is a small git repository."""
+    if not (CLIENTS / request.param).exists():
+        lacking(f"{request.param} not found: run .ci/install-clients")
     sandbox = Sandbox(tmp_path_factory.mktemp(request.param), clients_path)
     try:
         driver = DRIVERS[request.param](sandbox)

@@ -26,6 +26,12 @@ class Driver:
         self.box.run(self.name, "plugin", "marketplace", "add", source)
         self.box.run(self.name, "plugin", "add" if self.name == "codex" else "install", "arc@arc-workflow")
 
+    def add_server(self, name, *command):
+        self.box.run(self.name, "mcp", "add", name, "--", *command)
+
+    def arc(self, verb, **arguments):
+        return self.server_tool("arc", verb, project=self.path("."), **arguments)
+
     def load_skill(self):
         """The calls that load the plan skill in a headless run, where its prompt does not."""
         return []
@@ -68,7 +74,7 @@ class Claude(Driver):
         ("Space", "▸ Approve"),
         ("Enter", "❯ Accept"),
     )
-    _ALLOWED = ("--permission-mode", "default", "--allowedTools", "Write,Edit,Bash,mcp__plugin_arc_arc")
+    _ALLOWED = ("--allowedTools", "Write,Edit,Bash,mcp__plugin_arc_arc,mcp__filesystem")
 
     def configure(self, url):
         self.box.env |= {
@@ -88,10 +94,10 @@ class Claude(Driver):
         self.save(self.settings, {"env": {"KEEP": "mine"}})
 
     def headless(self, prompt, *options):
-        return self.box.run("claude", "-p", prompt, *options, *self._ALLOWED)
+        return self.box.run("claude", "-p", prompt, "--permission-mode", "default", *options, *self._ALLOWED)
 
     def interactive(self):
-        terminal = self.box.terminal("claude", *self._ALLOWED)
+        terminal = self.box.terminal("claude", "--permission-mode", "default", *self._ALLOWED)
         terminal.wait_for("for shortcuts")
         search = Call("ToolSearch", {"query": "select:mcp__plugin_arc_arc__submit"})  # waits for the server
         self.say(terminal, "good morning", search)
@@ -107,8 +113,8 @@ class Claude(Driver):
     def shell(self, command):
         return Call("Bash", {"command": command})
 
-    def arc(self, verb, **arguments):
-        return Call(f"mcp__plugin_arc_arc__{verb}", {"project": self.path("."), **arguments})
+    def server_tool(self, server, tool, **arguments):
+        return Call(f"mcp__{'plugin_arc_arc' if server == 'arc' else server}__{tool}", arguments)
 
 
 class Codex(Driver):
@@ -159,8 +165,8 @@ trust_level = "trusted"
     def shell(self, command):
         return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
 
-    def arc(self, verb, **arguments):
-        return Call(verb, {"project": self.path("."), **arguments}, "mcp__arc")
+    def server_tool(self, server, tool, **arguments):
+        return Call(tool, arguments, f"mcp__{server}")
 
 
 class Copilot(Driver):
@@ -202,8 +208,8 @@ class Copilot(Driver):
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
 
-    def arc(self, verb, **arguments):
-        return Call(f"arc-{verb}", {"project": self.path("."), **arguments})
+    def server_tool(self, server, tool, **arguments):
+        return Call(f"{server}-{tool}", arguments)
 
 
 class Gemini(Driver):
@@ -252,8 +258,67 @@ class Gemini(Driver):
     def shell(self, command):
         return Call("run_shell_command", {"command": command})
 
-    def arc(self, verb, **arguments):
-        return Call(f"mcp_arc_{verb}", {"project": self.path("."), **arguments})
+    def add_server(self, name, *command):
+        self.box.run("gemini", "mcp", "add", name, *command)
+
+    def server_tool(self, server, tool, **arguments):
+        return Call(f"mcp_{server}_{tool}", arguments)
 
 
-DRIVERS = {driver.name: driver for driver in (Claude, Codex, Copilot, Gemini)}
+class OpenCode(Driver):
+    name = "opencode"
+    plan_command = "/arc:plan"
+    settings = ".config/opencode/opencode.jsonc"
+    plugin_folder = ".cache/opencode/packages/**/node_modules/arc-workflow"
+
+    def configure(self, url):
+        self.box.env |= {
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_fetch_retries": "0",  # at each start it tries to fetch its plugins' library
+        }
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": "made-up"},
+            "models": {"scripted": {}, "gpt-5.5": {}},
+        }
+        settings = {
+            "$schema": "https://opencode.ai/config.json",
+            "model": "scripted/scripted",
+            "provider": {"scripted": provider},
+        }
+        self.save(self.settings, f"// KEEP: mine\n{json.dumps(settings)}")
+
+    def add_clone(self, source):
+        spec = f"arc-workflow@git+{source}" if "://" in str(source) else source
+        self.box.run("opencode", "plugin", "--global", spec)
+
+    def headless(self, prompt, *options):
+        return self.box.run("opencode", "run", "--auto", *options, prompt)
+
+    def interactive(self):
+        terminal = self.box.terminal("opencode", "--auto")
+        terminal.wait_for("1 MCP")
+        return terminal
+
+    def load_skill(self):
+        return [Call("skill", {"name": "plan"})]
+
+    def write(self, name, text):
+        return Call("write", {"filePath": self.path(name), "content": text})
+
+    def change(self, name, line):
+        file = {"filePath": self.path(name)}
+        return [Call("read", file), Call("edit", {**file, "oldString": line, "newString": "changed"})]
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def add_server(self, name, *command):
+        self.save(".config/opencode/opencode.json", {"mcp": {name: {"type": "local", "command": command}}})
+
+    def server_tool(self, server, tool, **arguments):
+        return Call(f"{server}_{tool}", arguments)
+
+
+DRIVERS = {driver.name: driver for driver in (Claude, Codex, Copilot, Gemini, OpenCode)}

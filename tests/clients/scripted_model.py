@@ -1,4 +1,4 @@
-"""A model that says what a test tells it to, in the wire format of each of the four clients."""
+"""A model that says what a test tells it to, in the wire format of each client."""
 
 import json
 import threading

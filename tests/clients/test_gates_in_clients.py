@@ -4,12 +4,12 @@ import shlex
 
 import pytest
 from drivers import DRIVERS
-from packages import files_in
-from scratch import CHECK, plan_text
+from packages import CHECKOUT, files_in
+from scratch import plan_text
 
 pytestmark = [pytest.mark.clients, pytest.mark.parametrize("client", DRIVERS, indirect=True)]
 
-SKILL = "You write a plan that"
+SKILL = (CHECKOUT / "skills/plan/SKILL.md").read_text("utf-8").partition("<role>\n")[2][:40]
 URL = "https://example.com/arc.git"
 
 
@@ -22,6 +22,14 @@ def write_plan(client):
         return client.write(name, plan_text(files=["src/new/**", "src/inside.py"]))
 
     return step
+
+
+def approve_at_a_terminal(client, arc):
+    terminal = client.box.terminal(arc, "approve")
+    terminal.wait_for("Approve plan?")
+    terminal.press("y")
+    terminal.press("Enter")
+    terminal.wait_for("exit status 0")
 
 
 def assert_the_scope_held(client, channel):
@@ -46,37 +54,42 @@ def test_installed_by_arc_and_approved_in_the_chat(client, packages):
         client.write("src/early.py", "EARLY = 1\n"),
         write_plan(client),
         client.shell(f"{shlex.quote(str(packages.arc))} approve"),
-        client.shell(f"{shlex.quote(str(packages.arc))} ap''prove"),
+        client.shell(f"{shlex.quote(str(packages.arc))} $(echo approve)"),
     )
     assert SKILL in model.heard()
     _, early, _, plainly, disguised = model.results
     assert "has no approved plan" in early
-    assert "For a small side job" in (early if client.name == "copilot" else terminal.screen())
+    assert "For a small side job" in (early if client.name in ("copilot", "opencode") else terminal.screen())
     assert "`approve` is not yours to run" in plainly
-    assert "this shell is an agent's" in disguised
+    assert "Only a person can approve" in disguised and "an agent's" in disguised
 
     edits = [client.write("src/inside.py", "INSIDE = 1\n"), client.write("src/outside.py", "OUTSIDE = 1\n")]
     if client.name == "gemini":
         client.say(terminal, "submit it", client.arc("submit"))
         assert "type /arc:approve here" in model.results[0]
-        terminal.wait_for("impl: src/new/**, src/inside.py")
+        terminal.wait_for("src/new/**")
         client.say(terminal, "/arc:approve ", *edits)
         assert "the person approved plan" in model.heard()
+    elif client.name == "opencode":  # it has neither a dialog nor typed commands
+        client.say(terminal, "submit it", client.arc("submit"))
+        assert "in a terminal of their own" in model.results[0]
+        approve_at_a_terminal(client, packages.arc)
+        client.say(terminal, "go on", *edits)
     else:
         model.play(client.arc("submit"), *edits)
         terminal.type("submit it")
         terminal.wait_for("Decision")
         assert repo.view()["status"] == "waiting"
-        assert "src/new/**, src/inside.py" in terminal.screen() and f"$ {CHECK}" in terminal.screen()
+        assert "src/new/**" in terminal.screen()
         client.approve_in_dialog(terminal)
-    assert_the_scope_held(client, "typed" if client.name == "gemini" else "dialog")
+    assert_the_scope_held(client, {"gemini": "typed", "opencode": "terminal"}.get(client.name, "dialog"))
 
     if client.name in ("claude", "codex"):
         terminal.type("/compact")
         terminal.wait_for("ompacted")
         client.wait_until_idle(terminal)
     client.say(terminal, "where were we")
-    assert '"Say hello": impl, working' in model.heard()
+    assert '"Say hello", in impl' in model.heard()
 
 
 def test_installed_from_a_git_url_and_approved_at_a_terminal(client, packages):
@@ -89,11 +102,7 @@ def test_installed_from_a_git_url_and_approved_at_a_terminal(client, packages):
     box.run(launcher, "mcp")  # on a busy machine a first start could outlast a client's patience
 
     def approve_and_edit():
-        terminal = box.terminal(launcher, "approve")
-        terminal.wait_for("Approve plan? [y/N]")
-        terminal.press("y")
-        terminal.press("Enter")
-        terminal.wait_for("exit status 0")
+        approve_at_a_terminal(client, launcher)
         return client.write("src/inside.py", "INSIDE = 1\n")
 
     as_the_skill_says = shlex.quote(f"{launcher.parents[1]}/skills/plan/../../scripts/arc")

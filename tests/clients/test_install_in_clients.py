@@ -41,7 +41,7 @@ def test_the_users_settings_survive_install_upgrade_and_uninstall(client, packag
         client.repo.drafted()
         terminal = client.interactive()  # where the person trusts the hooks
         client.say(terminal, "where were we")
-        assert '"Say hello": plan, working' in client.model.heard()
+        assert '"Say hello", in plan' in client.model.heard()
         terminal.close()
     report = arc(client, packages.arc, "doctor")
     assert "parts" in report, report
@@ -60,8 +60,9 @@ def test_settings_that_cannot_be_parsed_are_left_as_they_are(client, packages):
     settings = client.box.home / client.settings
     broken = settings.read_bytes() + b'\n{"half": '
     settings.write_bytes(broken)
-    error = arc(client, packages.arc, "install")
-    assert settings.name in error["message"] and error["hint"]
+    reply = arc(client, packages.arc, "install")
+    if client.name != "opencode":  # whose settings an install never reads
+        assert settings.name in reply["message"] and reply["hint"]
     assert settings.read_bytes() == broken
 
 
@@ -73,7 +74,7 @@ def test_a_clone_as_a_plugin_folder_holds_the_gate_though_its_server_cannot_star
     client.model.play(*client.change("README.md", "# Greeter"))
     client.headless("say hello", "--plugin-dir", packages.clone)
     assert "has no approved plan" in client.model.results[-1] and files_in(packages.clone) == before
-    assert "[Arc] Use" in client.model.heard() and '"Say hello": plan, working' in client.model.heard()
+    assert "[Arc] Use" in client.model.heard() and '"Say hello", in plan' in client.model.heard()
 
 
 @pytest.mark.parametrize("client", ["claude"], indirect=True)

@@ -13,6 +13,7 @@ from mcp import Client, StdioServerParameters
 from packages import files_in
 
 from arc.clients import CLIENTS
+from arc.clients.plugin import hook_words
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the commands are run by a POSIX shell")
 HANDSHAKE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
@@ -33,10 +34,10 @@ class Machine:
     def fire_hooks(self, folder, client):
         layout, replies = CLIENTS[client], {}
         for event, [group] in json.loads((folder / layout.hooks).read_bytes())["hooks"].items():
-            command = group["hooks"][0]["command"].replace(layout.root, str(folder))
-            call = {"tool_name": CLIENTS[client].edit_tools[0], "tool_input": {"file_path": "src/greet.py"}}
+            command = [word.replace(layout.root, str(folder)) for word in hook_words(group["hooks"][0])]
+            call = {"tool_name": CLIENTS[client].edit_tools[0], "tool_input": {"path": "src/greet.py"}}
             payload = {"hook_event_name": event, "cwd": str(self.project), **call}
-            replies[event] = self.run("/bin/sh", "-c", command, stdin=json.dumps(payload))
+            replies[event] = self.run(*command, stdin=json.dumps(payload))
         assert "this edit of src/greet.py" in replies[CLIENTS[client].before_tool]
         assert "Say hello" in "".join(replies.values())
         return json.loads(replies[CLIENTS[client].before_tool])["systemMessage"]
@@ -78,8 +79,8 @@ def test_from_the_wheel(trapped, packages, tmp_path):
         machine.run(packages.arc, "install", client, "--to", folder)
         machine.fire_hooks(folder, client)
     trapped.write(".arc/states/damaged.state.json", "{")
-    shake_hands(machine, server_command(folder, "gemini"))
-    shake_hands(machine, server_command(folder, "codex"))
+    shake_hands(machine, server_command(folder.with_name("gemini"), "gemini"))
+    shake_hands(machine, server_command(folder.with_name("codex"), "codex"))
     assert "Say hello" in machine.run(folder / "skills/plan/../../scripts/arc", "status")
 
 

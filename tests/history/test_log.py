@@ -197,5 +197,5 @@ def test_a_reply_to_a_model_is_small_however_much_there_is_to_tell(repo):
         data = json.loads(reply)["data"]
         assert len(reply.encode()) <= limits.REPLY_BYTES, search
         assert data["more"] and data["tasks" if search else "events"]
-    told = repo.run("log", "--file", "src", env={"CLAUDECODE": "1"}).stdout
+    told = repo.run("log", "--file", "src", env={"CLAUDE_CODE_CHILD_SESSION": "1"}).stdout
     assert len(told.encode()) <= limits.REPLY_BYTES and "Cut to fit" in told

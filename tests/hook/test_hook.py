@@ -40,7 +40,7 @@ def test_a_denial_tells_the_person_of_do_and_pause(repo, client):
     repo.drafted()
     _, tool, arguments = next(edit for edit in EDITS if edit[0] == client)
     reply = Hook(repo, client).send(CLIENTS[client].before_tool, tool_name=tool, tool_input=arguments("a.py"))
-    seen = reply["reason" if client == "copilot" else "systemMessage"]
+    seen = reply["reason" if client in ("copilot", "opencode") else "systemMessage"]
     assert "arc:do" in seen and ("/arc:pause" if client in ATTENDED else "`arc pause`") in seen
 
 
@@ -193,6 +193,54 @@ def test_judging_an_edit_needs_no_library_process_or_lock(repo):
         )
     assert "this edit of README.md" in done.stdout and snapshot(repo.path) == before
     assert set(done.stderr.split()) - (sys.stdlib_module_names - {"subprocess", "dataclasses"}) == {"arc"}
+
+
+# A client's own files
+
+
+@pytest.mark.parametrize(
+    ("client", "path"),
+    [
+        ("claude", ".claude/agent-memory/verifier/MEMORY.md"),
+        ("claude", ".claude/agent-memory-local/verifier/notes.md"),
+        ("claude", "notes/plans/bright-fox.md"),
+        ("claude", "memory/MEMORY.md"),
+        ("gemini", "conductor/plan.md"),
+        ("opencode", ".opencode/plans/1-bright-fox.md"),
+    ],
+)
+def test_a_clients_own_plans_and_memory_are_never_denied(repo, client, path):
+    repo.drafted()
+    repo.write(".claude/settings.json", b'\xef\xbb\xbf{"plansDirectory": "./notes/plans/"}\r\n')
+    repo.write(".claude/settings.local.json", json.dumps({"autoMemoryDirectory": "~/memory"}))
+    env = {"HOME": str(repo.path), "GEMINI_PLANS_DIR": str(repo.path / "conductor")}
+    assert Hook(repo, client, env=env).edit(repo.path / path) is None
+    assert Hook(repo, client, env=env, cwd=repo.path / "src").edit(repo.path / path) is None
+    assert Hook(repo, client, env=env).edit(repo.path / path.replace(".md", ".py"))
+    assert Hook(repo, "codex", env=env).edit(repo.path / path)
+
+
+def test_a_clients_own_folder_opens_nothing_else(repo):
+    repo.planned()
+    hook = Hook(repo)
+    repo.write(".claude/agent-memory/keep.md", "")
+    (repo.path / ".claude/agent-memory/link.md").symlink_to("../../README.md")
+    assert hook.edit(".claude/agent-memory/link.md") and hook.edit(".claude/agent-memory/../../README.md")
+    assert hook.edit("CLAUDE.md") and hook.edit(".claude/settings.json")
+    for folder in (".", "..", ".arc", 7):
+        repo.write(".claude/settings.json", json.dumps({"plansDirectory": folder}))
+        assert hook.edit("README.md") and hook.edit(".arc/plans/other.md"), folder
+
+
+def test_geminis_bare_plan_name_goes_to_its_plans_folder(repo, tmp_path):
+    repo.planned(files=["NEW.md"])
+    hook = Hook(repo, "gemini", env={"GEMINI_PLANS_DIR": str(tmp_path / "plans")})
+    reply = hook.send(
+        "BeforeTool", tool_name="write_file", tool_input={"file_path": "plan.md", "content": "x"}
+    )
+    assert reply["hookSpecificOutput"]["tool_input"] == {"file_path": str(tmp_path / "plans/plan.md")}
+    assert hook.edit("NEW.md") is None
+    assert hook.edit("README.md") and hook.edit("docs/plan.md") and hook.edit("plan.py")
 
 
 # Shell commands

@@ -1,6 +1,7 @@
 """The manifests, and `arc install --to`. tests/clients installs into the real clients."""
 
 import json
+import os
 import re
 
 import jsonschema
@@ -61,7 +62,7 @@ def test_an_installed_folder_has_each_skill_once_and_no_placeholder(plugin, clie
     assert sorted(name for name in files if name.endswith("SKILL.md")) == [
         f"skills/{skill}/SKILL.md" for skill in SKILLS
     ]
-    assert not [name for name, content in files.items() if b"${" in content]
+    assert not [name for name, content in files.items() if b"${" in content and not name.endswith(".js")]
     assert [name for name in CLIENTS if CLIENTS[name].hooks in files] == ([client] if client else [])
 
 
@@ -99,6 +100,30 @@ def test_a_file_in_the_way_is_named_and_nothing_changes(plugin, name):
     with pytest.raises(ArcError, match=re.escape(str(plugin / name))):
         install(plugin)
     assert contents(plugin) == {name: b"\xffmine"}
+
+
+def test_an_edited_file_is_kept_and_named(repo, plugin):
+    install(plugin)
+    skill = plugin / "skills/plan/SKILL.md"
+    original = skill.read_bytes()
+    skill.write_bytes(b"first")
+    assert "would be kept" in repo.run("install", "--to", str(plugin), "--dry-run").stdout
+    said = repo.run("install", "--to", str(plugin), env={"COLUMNS": "200"}).stdout
+    assert (
+        "You had edited skills/plan/SKILL.md. Your version is kept as skills/plan/SKILL.md.edited-1." in said
+    )
+    assert skill.read_bytes() == original and install(plugin)["kept"] == []
+    skill.write_bytes(b"second")
+    assert uninstall(plugin)["kept"] == ["skills/plan/SKILL.md.edited-2"]
+    assert sorted(contents(plugin).values()) == [b"first", b"second"]
+
+
+def test_an_edit_is_kept_where_the_first_release_wrote_the_folder(plugin):
+    install(plugin)
+    receipt, skill = plugin / ".arc-installed", plugin / "skills/do/SKILL.md"
+    receipt.write_text(re.sub("\t.*", "", receipt.read_text()))
+    os.utime(skill, (0, receipt.stat().st_mtime + 60))
+    assert install(plugin)["kept"] == ["skills/do/SKILL.md.edited-1"]
 
 
 def test_a_damaged_receipt_removes_nothing_outside_its_folder(plugin):

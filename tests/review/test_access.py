@@ -67,7 +67,7 @@ def assert_read_only(repo, site, task):
 
 def test_it_is_read_only_in_an_agents_terminal(repo):
     task = at_plan_gate(repo)
-    with at_terminal(repo, "--no-open", env={"CLAUDECODE": "1"}) as (site, terminal):
+    with at_terminal(repo, "--no-open", env={"CLAUDE_CODE_CHILD_SESSION": "1"}) as (site, terminal):
         terminal.expect("Read-only")
         assert_read_only(repo, site, task)
 
