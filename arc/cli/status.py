@@ -76,10 +76,15 @@ def _lines(overview: status.Overview, count: int, everything: bool) -> Iterator[
 
 def _row(row: Row) -> list[str | output.Span]:
     tone = task_lines.STATUS_TONES[row["status"]]
-    return [
+    spans: list[str | output.Span] = [
         "  ",
         ("accent", row["id"]),
         f"  {row['phase']:7} ",
         (tone, f"{row['status']:8}"),
         " " + row["title"],
     ]
+    if "after" in row:
+        spans.append(("quiet", f"  after {row['after']}"))
+    if "branch" in row:
+        spans.append(("warn", f"  belongs to the branch {row['branch']}"))
+    return spans

@@ -13,7 +13,7 @@ _MOST_TASKS = 3
 def why_not(path: str, open_tasks: list[tuple[Task, Standing]]) -> str:
     """Arc cannot tell which task the agent works on. It names the one whose plan has the file, or else each."""
     owners = [(task, standing) for task, standing in open_tasks if _is_planned(path, task)]
-    meant = owners or open_tasks
+    meant = sorted(owners or open_tasks, key=lambda pair: pair[1].waits_for is not None)
     if is_reserved(path) and not owners:
         own = some([file for _, standing in meant for file in standing.writable.artifacts]) or "none"
         return f"it is one of Arc's or git's own files. Of those you may write only: {own}. Use Arc's verbs."
@@ -45,8 +45,10 @@ def _is_submitted(path: str, task: Task) -> bool:
 
 def _reason(path: str, task: Task, standing: Standing) -> str:
     plan_file = task.state["artifacts"].get(PLAN)
+    if standing.waits_for and task.plan:
+        return f"task {task.id} is queued behind task {standing.waits_for}, which must be done first."
     if standing.status == "waiting" and standing.gate["name"] == PLAN:
-        if not standing.writable.describe():
+        if task.plan is None:
             return f"the plan of task {task.id} waits for the person's approval. Stop and ask them."
         if _is_submitted(path, task) and not _phases_that_write(path, task):
             return (

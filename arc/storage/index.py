@@ -6,7 +6,7 @@ A row is read again only when the stat data of its state or its artifacts change
 import json
 import os
 import time
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from arc import __version__
 from arc.model.errors import ArcError
@@ -18,6 +18,7 @@ from arc.storage.store import INDEX, LOCAL, Store, dump, state_path
 _ROWS = f"{LOCAL}/rows.json"
 _SETTLED_NS = 50_000_000  # a file younger than this could change again and keep its stat data
 _MOST_LOOKS = 10
+_CLOSED = ("done", "dropped")
 
 
 class Row(TypedDict):
@@ -25,6 +26,10 @@ class Row(TypedDict):
     title: str
     phase: str
     status: Status
+    after: NotRequired[str]
+    """The open task behind which this one is queued."""
+    branch: NotRequired[str]
+    """The branch that it belongs to, if that is another."""
 
 
 class _Entry(NamedTuple):
@@ -32,6 +37,7 @@ class _Entry(NamedTuple):
     phase: str
     status: Status
     started: str
+    after: str
     stamps: dict[str, str | None]
 
 
@@ -60,11 +66,19 @@ def _scan(store: Store, remember: bool) -> tuple[list[Row], dict[str, ArcError]]
     if remember and {id: list(entry) for id, entry in entries.items()} != known:
         store.cache(_ROWS, json.dumps({"key": key, "rows": entries}))
     order = sorted(entries.items(), key=lambda item: item[1].started, reverse=True)
-    return [{"id": id, "title": e.title, "phase": e.phase, "status": e.status} for id, e in order], problems
+    return [_row(task_id, entry, entries) for task_id, entry in order], problems
+
+
+def _row(task_id: str, entry: _Entry, entries: dict[str, _Entry]) -> Row:
+    row: Row = {"id": task_id, "title": entry.title, "phase": entry.phase, "status": entry.status}
+    first = entries.get(entry.after)
+    if first and first.status not in _CLOSED and entry.status not in _CLOSED:
+        row["after"] = entry.after
+    return row
 
 
 def active_in(store: Store, rows: list[Row]) -> str | None:
-    open_ids = {row["id"] for row in rows if row["status"] not in ("done", "dropped")}
+    open_ids = {row["id"] for row in rows if row["status"] not in _CLOSED}
     return next((id for id in taken.read(store).ids if id in open_ids), None)
 
 
@@ -79,7 +93,7 @@ def _stamp(store: Store, path: str) -> str | None:
 
 
 def _still_true(store: Store, stored: Any) -> _Entry | None:
-    if not isinstance(stored, list) or list(map(type, stored)) != [str, str, str, str, dict]:
+    if not isinstance(stored, list) or list(map(type, stored)) != [str, str, str, str, str, dict]:
         return None
     entry = _Entry(*stored)
     unchanged = all(old is not None and old == _stamp(store, path) for path, old in entry.stamps.items())
@@ -95,7 +109,9 @@ def _read_entry(store: Store, task_id: str) -> _Entry | None:
     if not task.closed:
         stamps |= {path: _stamp(store, path) for path in task.state["artifacts"].values()}
     standing = tasks.glance(store, task)
-    return _Entry(task.state["title"], standing.phase, standing.status, task.started, stamps)
+    return _Entry(
+        task.state["title"], standing.phase, standing.status, task.started, task.after or "", stamps
+    )
 
 
 def _mirror(store: Store, rows: list[Row]) -> bool:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NotRequired, TypedDict
 
-from arc.changes.code import standing_now
+from arc.changes.code import TaskCode, standing_now
 from arc.model import limits
 from arc.model.errors import ArcError, Problem
 from arc.model.records import PLAN
@@ -13,7 +13,7 @@ from arc.storage.index import Row, active_in, list_tasks
 from arc.storage.store import Store
 from arc.storage.worktrees import other_worktrees
 from arc.verbs.choose import choose
-from arc.verbs.view import TaskView, view, view_of
+from arc.verbs.view import TaskView, note_on_branch, view, view_of
 
 
 class Elsewhere(Row):
@@ -59,24 +59,45 @@ def status(store: Store, name: str | None, client: str | None, *, closed_too: bo
             errors += [error] if str(error) not in map(str, errors) else []
             shown = view_of(store, task, None, client)
 
-    # A row knows only the task's own files. The code may have changed since it was submitted.
-    for row in rows:
-        if shown and row["id"] == shown["id"]:
-            row["status"] = shown["status"]
-        elif row["status"] == "waiting" and row["phase"] != PLAN:
-            with suppress(ArcError):
-                row["status"] = standing_now(store, tasks.named(store, row["id"])).status
-
     listed = [row for row in rows if closed_too or row["status"] not in ("done", "dropped")]
+    _add_what_git_knows(store, listed, shown)
     overview: Overview = {
         "active": active,
-        "tasks": sorted(listed, key=lambda row: (row["id"] != active, row["status"] != "waiting")),
+        "tasks": _in_order(listed, active),
         "task": shown,
         "problems": [error.as_problem() for error in errors],
     }
     if elsewhere := _in_other_worktrees(store):
         overview["worktrees"] = elsewhere
     return overview
+
+
+def _add_what_git_knows(store: Store, rows: list[Row], shown: TaskView | None) -> None:
+    """A row knows only the task's own files. The code may have changed since it was submitted."""
+    here = {task.id: task for task in tasks.taken_up(store)}
+    for row in rows:
+        with suppress(ArcError):
+            if shown and row["id"] == shown["id"]:
+                row["status"] = shown["status"]
+            elif row["status"] == "waiting" and row["phase"] != PLAN:
+                row["status"] = standing_now(store, tasks.named(store, row["id"])).status
+            task = here.get(row["id"])
+            if task and task.branch and note_on_branch(task, TaskCode(store, task)):
+                row["branch"] = task.branch
+
+
+def _in_order(rows: list[Row], active: str | None) -> list[Row]:
+    """The active task, then those that wait for a person, then the rest. Queued tasks follow their turn."""
+    after = {row["id"]: row["after"] for row in rows if "after" in row}
+
+    def turn(task_id: str) -> int:
+        ahead: set[str] = set()
+        while task_id in after and task_id not in ahead:
+            ahead.add(task_id)
+            task_id = after[task_id]
+        return len(ahead)
+
+    return sorted(rows, key=lambda row: (row["id"] != active, row["status"] != "waiting", turn(row["id"])))
 
 
 def line(store: Store) -> str:

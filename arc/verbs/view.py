@@ -82,7 +82,7 @@ def view_of(store: Store, task: Task, code: TaskCode | None, client: str | None)
     if command := jobs.running(store, task.id):
         text = f"The checks are running: {command}. `verify --needed` waits for them."
         result["next"] = {"actor": "agent", "verb": "verify", "text": text}
-    if gate and (note := _elsewhere(task, gate.code)):
+    if gate and (note := note_on_branch(task, gate.code)):
         result["notes"] = [note]
     return end_with_next(result)
 
@@ -117,7 +117,7 @@ def _ways_to_decide(gate: Gate, client: str | None) -> str:
     return ways
 
 
-def _elsewhere(task: Task, code: TaskCode) -> str | None:
+def note_on_branch(task: Task, code: TaskCode) -> str | None:
     """To start a task on the trunk and then branch off is usual, so that is no sign."""
     git, home = code.tree.git, task.branch
     if not git or not home or home in _TRUNKS or head_name(git.top) in (home, ""):

@@ -184,7 +184,18 @@ def test_the_way_to_one_more_file(repo):
     assert "add it to a step's `files`" in repo.denial("new.py")
     repo.write(repo.plan_path(), plan_text(["src/greet.py", "new.py"]))
     repo.project.submit()
-    assert "waits for the person" in repo.denial("new.py")
+    assert "waits for the person" in repo.denial("new.py") and "can go on" in repo.denial("new.py")
+    assert repo.denial("src/greet.py") is None
+    assert "add it to a step's `files`" in repo.denial("another.py")
+
+
+def test_a_queued_task_is_told_what_it_waits_for(repo):
+    first = repo.planned()
+    queued = repo.project.new("Then", after=first)
+    repo.write(queued["artifacts"]["plan"], plan_text(["src/other.py"]))
+    repo.project.submit(queued["id"])
+    repo.approve(queued["id"])
+    assert f"queued behind task {first}" in repo.denial("src/other.py")
 
 
 def test_the_note_and_the_usual_verdicts_start_no_process(repo, monkeypatch):

@@ -107,6 +107,8 @@ def test_the_hint_for_a_stash_leads_to_a_clean_pop(repo, committed, resumed):
         repo.project.resume()
         repo.project.reopen("plan")
         delete_files_of(repo, task)
+        if not committed:
+            (repo.path / ".arc/.gitattributes").unlink()
     repo.git("stash", "pop")
     assert repo.project.resume()["phase"] == ("plan" if resumed else "impl")
     assert problems(repo) == [] and "hello" in repo.read("src/greet.py")
