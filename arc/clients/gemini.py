@@ -70,7 +70,8 @@ class Gemini(Client):
         is_new = "content" in tool_input and not os.path.lexists(os.path.join(cwd, name))
         if not self.owns(plan, cwd) or not (is_new or os.path.exists(plan)):
             return None
-        return {"hookSpecificOutput": {"hookEventName": self.before_tool, "tool_input": {"file_path": plan}}}
+        turned = tool_input | {"file_path": plan}
+        return {"hookSpecificOutput": {"hookEventName": self.before_tool, "tool_input": turned}}
 
     def verbatim(self, text: str) -> str:
         # It reads each line as Markdown, which would swallow the stars of `src/**`, and knows no code block.

@@ -93,6 +93,13 @@ class Claude(Driver):
         self.save(".claude.json", first_run)
         self.save(self.settings, {"env": {"KEEP": "mine"}})
 
+    def in_plan_mode(self, prompt):
+        self.repo.write(".claude/settings.json", '{"plansDirectory": "plans"}')
+        self.box.run("claude", "-p", prompt, "--permission-mode", "plan")
+
+    def own_plan(self):
+        return re.search(r"create your plan at (.+?\.md)", self.model.heard())[1]
+
     def headless(self, prompt, *options):
         return self.box.run("claude", "-p", prompt, "--permission-mode", "default", *options, *self._ALLOWED)
 
@@ -185,6 +192,12 @@ class Copilot(Driver):
         }
         self.save(self.settings, {"KEEP": "mine"})
 
+    def in_plan_mode(self, prompt):
+        self.headless(prompt, "--plan")
+
+    def own_plan(self):
+        return re.search(r"/\S+/session-state/[\w-]+/plan\.md", self.model.heard())[0]
+
     def headless(self, prompt, *options):
         return self.box.run("copilot", "--allow-all", *options, "-p", prompt)
 
@@ -235,6 +248,12 @@ class Gemini(Driver):
 
     def add_clone(self, source):
         self.box.run("gemini", "extensions", "install", source, "--consent")
+
+    def in_plan_mode(self, prompt):
+        self.box.run("gemini", "-m", "gemini-2.5-flash", "--approval-mode", "plan", "-p", prompt)
+
+    def own_plan(self):
+        return "plan.md"
 
     def headless(self, prompt):
         return self.box.run(*self._COMMAND, "-p", prompt)
@@ -292,6 +311,12 @@ class OpenCode(Driver):
     def add_clone(self, source):
         spec = f"arc-workflow@git+{source}" if "://" in str(source) else source
         self.box.run("opencode", "plugin", "--global", spec)
+
+    def in_plan_mode(self, prompt):
+        self.headless(prompt, "--agent", "plan")
+
+    def own_plan(self):
+        return ".opencode/plans/hello.md"
 
     def headless(self, prompt, *options):
         return self.box.run("opencode", "run", "--auto", *options, prompt)

@@ -41,3 +41,18 @@ def test_gemini_finds_the_file_that_arc_judged(client):
     client.headless("go on")
     assert repo.read("src/greet.py") == "changed\nchanged\n"
     assert "Arc denies this edit of src/other.py" in client.model.results[-1]
+
+
+# Codex keeps its plan in the chat.
+@pytest.mark.parametrize("client", ["claude", "copilot", "gemini", "opencode"], indirect=True)
+def test_plan_mode_writes_its_plan_though_a_task_is_open_and_arcs_plan_starts_from_it(client):
+    repo, text = client.repo, "## Context\nGreet in Korean too.\n"
+    client.box.run(ARC, "install", client.name)
+    repo.drafted()
+    client.model.play(lambda: client.write(client.own_plan(), text))
+    client.in_plan_mode("say hello")
+
+    [plan] = [path for path in client.box.folder.rglob("*.md") if path.read_bytes() == text.encode()]
+    assert plan.parent != repo.path
+    task = repo.json("new", "Korean", "--from", str(plan))["data"]
+    assert "Greet in Korean too." in repo.read(task["artifacts"]["plan"])

@@ -238,7 +238,10 @@ def test_geminis_bare_plan_name_goes_to_its_plans_folder(repo, tmp_path):
     reply = hook.send(
         "BeforeTool", tool_name="write_file", tool_input={"file_path": "plan.md", "content": "x"}
     )
-    assert reply["hookSpecificOutput"]["tool_input"] == {"file_path": str(tmp_path / "plans/plan.md")}
+    assert reply["hookSpecificOutput"]["tool_input"] == {
+        "file_path": str(tmp_path / "plans/plan.md"),
+        "content": "x",
+    }
     assert hook.edit("NEW.md") is None
     assert hook.edit("README.md") and hook.edit("docs/plan.md") and hook.edit("plan.py")
 
