@@ -71,7 +71,9 @@ class Client:
     server_tools = "mcp__.+"
     """A pattern for its names for the tools of MCP servers."""
     own_folders: tuple[str, ...] = ()
-    """Where in a project it keeps its own plans and memory."""
+    """Where it keeps its own plans and memory, in its folder at home or in a project."""
+    shows_only_the_reason = False
+    """If so, the person sees nothing of a denial but what the model is told."""
     project_variable = ""
     """Names the session's project, wherever the model has gone with `cd`."""
 
@@ -90,13 +92,16 @@ class Client:
 
     def owns(self, path: str, project: str) -> bool:
         """Is this one of its own plan or memory files, which are no part of the project's work?"""
-        return any(is_note_in(os.path.join(project, folder), path) for folder in self.own_folders)
+        homes = (os.path.realpath(self.home()), os.path.join(project, f".{self.name}"))
+        return any(is_note_in(os.path.join(home, name), path) for home in homes for name in self.own_folders)
 
     def redirection(self, tool_input: Json, cwd: str) -> Json | None:
         """In place of a denial: a reply that turns the call to a file of its own, if that may be meant."""
         return None
 
     def denial(self, reason: str, to_person: str) -> Json:
+        if self.shows_only_the_reason:
+            reason += f" (For the person: {to_person})"
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {
             "decision": "block",

@@ -36,7 +36,7 @@ class Claude(MarketplaceClient):
     }
     edit_tools = ("Write", "Edit", "MultiEdit", "NotebookEdit")
     shell_tools = ("Bash", "PowerShell", "Monitor")
-    own_folders = (".claude/agent-memory", ".claude/agent-memory-local", ".claude/plans", ".claude/projects")
+    own_folders = ("agent-memory", "agent-memory-local", "plans", "projects")
     project_variable = "CLAUDE_PROJECT_DIR"
 
     manifest = servers = ".claude-plugin/plugin.json"

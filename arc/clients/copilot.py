@@ -21,7 +21,8 @@ class Copilot(MarketplaceClient):
     edit_tools = ("Write", "Edit")
     shell_tools = ("Bash",)
     server_tools = ".+-.+"
-    own_folders = (".copilot/session-state",)
+    own_folders = ("session-state",)
+    shows_only_the_reason = True
     project_variable = "CLAUDE_PROJECT_DIR"
 
     hooks = "com.github.copilot/hooks/hooks.json"
@@ -29,10 +30,6 @@ class Copilot(MarketplaceClient):
     home_variable = "COPILOT_HOME"
     skill_homes = (".agents", ".claude", ".github")
     needs_plain_settings = True  # or it would replace them, and drop their comments
-
-    def denial(self, reason: str, to_person: str) -> Json:
-        # It shows the person nothing but the reason.
-        return super().denial(f"{reason} (For the person: {to_person})", to_person)
 
     def context(self, event: str, text: str) -> Json:
         return {"additionalContext": text}

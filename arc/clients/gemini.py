@@ -31,7 +31,7 @@ class Gemini(Client):
     edit_tools = ("write_file", "replace")
     shell_tools = ("run_shell_command",)
     server_tools = "mcp_.+"
-    own_folders = (".gemini/plans", ".gemini/tmp")
+    own_folders = ("plans", "tmp")
     project_variable = "GEMINI_PROJECT_DIR"
 
     manifest = servers = "gemini-extension.json"

@@ -5,7 +5,7 @@ import os
 import re
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import Client, Events, Installed, Json, Step
+from arc.clients.base import Client, Events, Installed, Step
 from arc.model.errors import ArcError
 
 if TYPE_CHECKING:
@@ -24,15 +24,11 @@ class OpenCode(Client):
     edit_tools = ("write", "edit", "apply_patch")
     shell_tools = ("bash",)
     server_tools = ".+_.+"
-    own_folders = (".opencode/plans",)
+    own_folders = ("plans",)
+    shows_only_the_reason = True
 
     manifest = servers = hooks = "package.json"
     skill_homes = (".agents", ".claude", ".opencode")
-
-    def denial(self, reason: str, to_person: str) -> Json:
-        return super().denial(
-            f"{reason} (For the person: {to_person})", to_person
-        )  # it shows only the reason
 
     def add_files(self, plugin: "Plugin") -> None:
         plugin.files[self.manifest] = {

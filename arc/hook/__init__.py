@@ -20,7 +20,7 @@ Payload = dict[str, Any]
 
 
 def main(argv: list[str]) -> int:
-    if len(argv) != 1 or argv[0] not in CLIENTS or people.is_terminal(sys.stdin):
+    if len(argv) != 1 or argv[0] not in CLIENTS or sys.stdin.isatty():
         print(
             f"Usage: arc hook {'|'.join(CLIENTS)}\nA client runs this: see `arc install`.",
             file=sys.stderr,

@@ -59,6 +59,6 @@ def typed_command(payload: dict[str, object]) -> tuple[str, str] | None:
 
 
 def _patched(patch: str) -> list[str]:
-    # Codex takes a header with white space around it too.
+    # A header with white space around it counts too.
     headers = re.findall(r"(?m)^[^\S\n]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)
     return [name.strip() for name in headers]

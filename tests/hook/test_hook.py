@@ -220,6 +220,14 @@ def test_a_clients_own_plans_and_memory_are_never_denied(repo, client, path):
     assert Hook(repo, "codex", env=env).edit(repo.path / path)
 
 
+def test_a_clients_home_may_be_a_link_into_the_project(repo, tmp_path):
+    repo.drafted()
+    repo.write("dotfiles/claude/settings.json", "{}")
+    (tmp_path / ".claude").symlink_to(repo.path / "dotfiles/claude")
+    hook = Hook(repo, env={"HOME": str(tmp_path)})
+    assert hook.edit("~/.claude/plans/bright-fox.md") is None and hook.edit("~/.claude/CLAUDE.md")
+
+
 def test_a_clients_own_folder_opens_nothing_else(repo):
     repo.planned()
     hook = Hook(repo)
