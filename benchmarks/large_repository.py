@@ -26,6 +26,12 @@ def cpu_seconds(action):
     return sum(os.times()[:4]) - before
 
 
+def look_and_keep(repo, task):
+    code = Gate.inspect(repo.store, tasks.named(repo.store, task)).code
+    code.keep_snapshot()
+    assert code.compared
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=100_000)
@@ -46,6 +52,7 @@ def main():
         actions = {
             "git status": lambda: repo.git("status"),
             "a gate's look": lambda: Gate.inspect(repo.store, tasks.named(repo.store, task)).digest,
+            "a look, a snapshot and line counts": lambda: look_and_keep(repo, task),
             "all of `arc status` at the gate": lambda: repo.run("status"),
             "all of `arc submit`": lambda: repo.run("submit"),
         }

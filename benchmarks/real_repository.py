@@ -2,8 +2,8 @@
 
     python benchmarks/real_repository.py REPOSITORY [--tasks 3] [--seed 1]
 
-Each task edits two of the files that upstream is about to change, and strays into others at random. At every gate
-`out_of_scope` must be exactly the strays that were made since the gate before.
+Each task edits two of the files that upstream is about to change, and others out of scope at random. At every gate
+`out_of_scope` must be exactly those that were edited since the gate before.
 """
 
 import argparse
@@ -71,8 +71,8 @@ class Trial:
         planned, others = busy[:2], busy[2:]
         task = self.repo.drafted(files=planned, check="git --version")
         for phase in ("plan", "impl", "verify", "docs"):
-            strays = [others.pop()] if others and self.chance.random() < 0.5 else []
-            for name in strays + (planned if phase == "impl" else []):
+            unplanned = [others.pop()] if others and self.chance.random() < 0.5 else []
+            for name in unplanned + (planned if phase == "impl" else []):
                 self.edit(name)
             if phase == "verify":
                 self.repo.write(self.repo.view(task)["artifacts"]["verify"], REPORT)
@@ -81,11 +81,11 @@ class Trial:
                 self.repo.project.step("S1", task=task)
                 self.repo.project.verify(task)
             listed = self.repo.project.submit(task)["out_of_scope"]
-            self.tally.update({"gates": 1, "strays": len(strays)})
-            self.tally["missed"] += len(set(strays) - set(listed))
-            self.tally["falsely listed"] += len(set(listed) - set(strays))
-            if listed != strays:
-                print(f"{task} {phase}: expected {strays}, listed {listed}")
+            self.tally.update({"gates": 1, "files out of scope": len(unplanned)})
+            self.tally["missed"] += len(set(unplanned) - set(listed))
+            self.tally["falsely listed"] += len(set(listed) - set(unplanned))
+            if listed != unplanned:
+                print(f"{task} {phase}: expected {unplanned}, listed {listed}")
             self.repo.approve(task)
         self.repo.commit()
         try:

@@ -104,7 +104,9 @@ class TaskCode:
 
     def is_as_in(self, recorded: Collection[str]) -> bool:
         """Is this the code of a run that recorded these fingerprints, but for other open tasks' own files?"""
-        if self.fingerprint in recorded or {self.own_fingerprint, *self.fingerprints}.intersection(recorded):
+        if self.fingerprint in recorded:
+            return True
+        if self.own_fingerprint in recorded or self.fingerprints[-1] in recorded:
             return True
         if not self.tree.parts:
             return False
@@ -222,12 +224,8 @@ class TaskCode:
     def _went_on(self, task_id: str) -> bool:
         """Has that task's state changed since this one began? After a clone every file's time is new."""
         path, moved = state_path(task_id), self._seen.moved
-        if (
-            moved is not None
-            and path not in moved
-            and path in self.tree.files
-            and not self.tree.is_dirty(path)
-        ):
+        as_committed = path in self.tree.files and not self.tree.is_dirty(path)
+        if as_committed and moved is not None and path not in moved:
             return False
         try:
             return os.stat(f"{self._store.root}/{path}").st_mtime >= self._began - 2

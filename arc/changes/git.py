@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from arc.model.errors import ArcError
+from arc.storage.checkout import git_folder
 from arc.storage.files import git_top
 
 SUBMODULE = "160000"
@@ -23,6 +24,7 @@ _SETTINGS = (
 )
 # Set when Arc runs inside a git hook, and then meant for that one repository only.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_SIZE = re.compile(r"^(\w+) blob (\d+)$", re.MULTILINE)
 _UNFINISHED = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
 
 
@@ -60,13 +62,18 @@ class Git:
 
     @cached_property
     def folder(self) -> str:
-        """Where git keeps this work tree's index. Reading the pointer spares `arc status` a process."""
-        return _follow(self.top, ".git", "gitdir: ") or f"{self.top}/.git"
+        """Where git keeps this work tree's index."""
+        return git_folder(self.top)
 
     @cached_property
     def shared_folder(self) -> str:
         """Where git keeps what all work trees of the repository share."""
-        return _follow(self.folder, "commondir") or self.folder
+        return os.path.dirname(os.path.dirname(self.folder)) if self.is_linked else self.folder
+
+    @property
+    def is_linked(self) -> bool:
+        """Is this a work tree that `git worktree add` made?"""
+        return os.path.exists(f"{self.folder}/commondir")
 
     def run(self, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
         """Standard output. Without `check`, a failure gives none."""
@@ -110,8 +117,17 @@ class Git:
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """The size of each blob that exists."""
         asked = "".join(f"{id}\n" for id in set(ids) if id.isprintable())  # they may come from a cloned state
-        listed = self.text("cat-file", "--batch-check", stdin=asked) if asked else ""
-        return {id: int(size) for id, size in re.findall(r"^(\w+) blob (\d+)$", listed, re.MULTILINE)}
+        if not asked:
+            return {}
+        try:
+            rows = _SIZE.findall(self.text("cat-file", "--batch-check", stdin=asked))
+        except ArcError:  # in a partial clone, an older git stops at a blob that it has not fetched
+            wanted, everything = (
+                set(asked.split()),
+                self.text("cat-file", "--batch-check", "--batch-all-objects"),
+            )
+            rows = [row for row in _SIZE.findall(everything) if row[0] in wanted]
+        return {id: int(size) for id, size in rows}
 
     def blobs(self, ids: Iterable[str], limit: int) -> dict[str, bytes]:
         """The content of those that exist and are no larger than `limit`."""
@@ -137,22 +153,6 @@ class Git:
         """The merge or rebase that has stopped halfway, if one has."""
         stopped = [kind for name, kind in _UNFINISHED.items() if os.path.exists(f"{self.folder}/{name}")]
         return stopped[0] if stopped else None
-
-    def worktrees(self) -> list[str]:
-        """This project's root in each of the repository's other work trees."""
-        lines = self.text("worktree", "list", "--porcelain", check=False).split("\n")
-        tops = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
-        return [root for top in tops if (root := os.path.realpath(f"{top}/{self.prefix}")) != self.root]
-
-
-def _follow(folder: str, name: str, label: str = "") -> str | None:
-    """The folder that one of git's pointer files names."""
-    try:
-        with open(f"{folder}/{name}", "rb") as file:
-            target = os.fsdecode(file.read()).removeprefix(label).rstrip("\r\n")
-    except OSError:
-        return None
-    return os.path.realpath(os.path.join(folder, target))
 
 
 def user(root: str) -> str:

@@ -13,6 +13,9 @@ from arc.changes.tree import Tree
 from arc.model.plan import Plan
 from arc.model.records import Change
 from arc.model.scope import matcher, step_patterns
+from arc.storage.files import upward
+from arc.storage.store import Store
+from arc.storage.worktrees import other_worktrees
 
 _OUTPUT_FOLDERS = {
     *("node_modules", "vendor", "venv", "env", "build", "_build", "dist", "target", "out", "bin", "obj"),
@@ -88,9 +91,9 @@ class _Ignored:
             for source, rule, path in zip(words[::4], words[2::4], words[3::4], strict=False)
             if self._is_new_and_private(source, rule, git.prefix)
         ]
-        worktrees = git.worktrees() if hidden else []
-        holding = {folder for root in worktrees for folder in _folders(root.replace(os.sep, "/") + "/")}
-        return [path for path in hidden if f"{git.root.replace(os.sep, '/')}/{path}" not in holding]
+        worktrees = other_worktrees(Store(git.root)) if hidden else []
+        holding = {folder for worktree in worktrees for folder in upward(worktree.root)}
+        return [path for path in hidden if os.path.normpath(f"{git.root}/{path}") not in holding]
 
     def _is_new_and_private(self, source: str, rule: str, prefix: str) -> bool:
         assert self._tree.git

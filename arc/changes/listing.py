@@ -148,7 +148,7 @@ class Listing:
         inner = Git(real, real)
         if not os.path.exists(f"{inner.folder}/HEAD") or os.path.realpath(real) != os.path.normpath(real):
             return  # a submodule that is not checked out
-        if inner.folder != inner.shared_folder and inner.shared_folder == self._git.shared_folder:
+        if inner.is_linked and os.path.samefile(inner.shared_folder, self._git.shared_folder):
             self.files.pop(path, None)
             self.committed.pop(path, None)
             return

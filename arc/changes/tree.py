@@ -39,8 +39,13 @@ class Tree:
     @cached_property
     def inner(self) -> dict[str, "Tree"]:
         """The repositories inside this one."""
-        found = self.listing.inner if self.git else {}
-        return {path: Tree(git.root, git, self._project) for path, git in found.items()}
+        found = {}
+        for path, git in self.listing.inner.items() if self.git else ():
+            tree = Tree(git.root, git, self._project)
+            with suppress(ArcError):  # one that git refuses to read stays a plain gitlink
+                tree.listing = Listing(git, self._project)
+                found[path] = tree
+        return found
 
     @cached_property
     def parts(self) -> dict[str, "Tree"]:

@@ -1,7 +1,6 @@
 """Commits that git's usual commands did not make in this checkout: those of other work trees and other tools."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -84,8 +83,6 @@ def test_an_open_task_is_carried_on_in_a_new_worktree(repo, committed):
     repo.write("unplanned.py", "x\n")
     repo.commit("Begun", *([] if committed else ["unplanned.py"]))
     side = worktree(repo)
-    if not committed:
-        shutil.copytree(repo.path / ".arc", side.path / ".arc", ignore=shutil.ignore_patterns("local"))
     side.project.resume(task)
     side.write("src/greet.py", HELLO)
     side.commit()

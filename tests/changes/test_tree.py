@@ -11,7 +11,7 @@ import pytest
 from changing import HELLO, at_the_gate, code_of, listed
 from scratch import ARC, Repo
 
-from arc.changes import gitlinks
+from arc.changes import diffs, gitlinks
 from arc.changes.tree import Tree
 
 
@@ -207,3 +207,33 @@ def test_the_fingerprints_that_take_in_the_docs(repo):
     after = code_of(repo, task)
     assert after.fingerprint == fingerprints[0]
     assert after.fingerprint_under(None) == after.whole != fingerprints[1]
+
+
+def test_a_damaged_nested_repository_stops_nothing(repo):
+    nested = Repo.create(repo.path / "lib")
+    nested.write(".git/index", "damaged" * 10)
+    assert listed(repo, repo.planned()) == ([], [])
+
+
+def test_a_look_at_a_sparse_index_writes_nothing_in_git(repo):
+    repo.write("far/away.py", "x\n")
+    repo.commit()
+    repo.git("sparse-checkout", "set", "--sparse-index", "src")
+    repo.write("src/greet.py", HELLO)
+    before, tree = git_folder(repo), Tree(str(repo.path))
+    assert diffs.compare(tree, tree.dirty) == {"src/greet.py": (1, 1, None)}
+    assert git_folder(repo) == before
+
+
+def test_a_partial_clone_fetches_nothing_and_shows_what_it_has(repo, tmp_path):
+    old = Tree(str(repo.path)).files["README.md"]
+    repo.write("README.md", "New\n")
+    repo.commit()
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = repo.clone(tmp_path / "clone", "--filter=blob:none")
+    clone.write("src/greet.py", HELLO)
+    before, tree = git_folder(clone), Tree(str(clone.path))
+    changes = tree.dirty | {"README.md": {"before": old, "after": tree.files["README.md"]}}
+    assert diffs.compare(tree, changes) == {"src/greet.py": (1, 1, None), "README.md": (None, None, None)}
+    assert tree.read("README.md", old) is None
+    assert git_folder(clone) == before
