@@ -96,22 +96,19 @@ class TaskCode:
 
     @cached_property
     def fingerprints(self) -> list[str]:
-        """What to record with a run of the checks, for `is_as_in`."""
+        """What to record with a run of the checks, for `known_as`."""
         if self.own_fingerprint == self.fingerprint:
             return [self.fingerprint]
         # It has a name of its own, or the run would still count once the other task's work is taken away.
         return [self.fingerprint, digest.of_data(["beside other work", self.own_fingerprint])]
 
-    def is_as_in(self, recorded: Collection[str]) -> bool:
-        """Is this the code of a run that recorded these fingerprints, but for other open tasks' own files?"""
-        if self.fingerprint in recorded:
-            return True
-        if self.own_fingerprint in recorded or self.fingerprints[-1] in recorded:
-            return True
-        if not self.tree.parts:
-            return False
-        # Format version 2 took an inner repository for one file.
-        return fingerprint_of(self.tree.files_and_gitlinks, _is_code(self._task.plan)) in recorded
+    @cached_property
+    def known_as(self) -> set[str]:
+        """A run that recorded one of these ran on this code, but for other open tasks' own files."""
+        names = {self.own_fingerprint, *self.fingerprints}
+        if self.tree.parts:  # format version 2 took an inner repository for one file
+            names.add(fingerprint_of(self.tree.files_and_gitlinks, _is_code(self._task.plan)))
+        return names
 
     @cached_property
     def whole(self) -> str:

@@ -73,7 +73,7 @@ def _committed(
             first_touched = {path: c for path, c in commit.files.items() if path not in inherited[0]}
             repeated = rewritten.among(first_touched)
             own = {path: change for path, change in commit.files.items() if path not in repeated}
-        elif state_path in inherited[0] or commit.id in origins.made_on_another_branch:
+        elif state_path in inherited[0]:
             own = {path: change for path, change in commit.files.items() if in_scope(path)}
         else:
             own = {}

@@ -42,17 +42,16 @@ class Origins:
             self.since = [f"--since=@{int(start.time)} +0000"]
         self._all_entries = reflog.read(git)
         self.entries = self._all_entries[reflog.first_after(self._all_entries, start.mark, start.time) :]
-        self.made_here: set[str] = set()
-        self.made_on_another_branch: set[str] = set()
-        made = self.made_here
+        self._made_on_this_branch: set[str] = set()
+        on_this_branch = True
         for entry in self.entries:
             if entry.switch:
-                made = self.made_here if entry.switch[1] == branch else self.made_on_another_branch
-            elif entry.made_the_commit:
-                made.add(entry.commit)
+                on_this_branch = entry.switch[1] == branch
+            elif on_this_branch and entry.made_the_commit:
+                self._made_on_this_branch.add(entry.commit)
 
     def is_own(self, commit: str) -> bool:
-        return commit in self.made_here or commit in self._unexplained or commit in self._local
+        return commit in self._made_on_this_branch or commit in self._unexplained or commit in self._local
 
     @cached_property
     def _local(self) -> set[str]:

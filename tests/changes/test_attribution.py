@@ -44,17 +44,17 @@ def test_another_open_tasks_edit_of_its_own_file_keeps_the_evidence(repo, begun)
     repo.write("src/other.py", "SECOND = 2\n")
     repo.write("new.py", "x\n")
     now = code_of(repo, first)
-    assert now.is_as_in(recorded) and now.own_fingerprint == own
+    assert now.known_as.intersection(recorded) and now.own_fingerprint == own
     assert now.changed_by_others == {"new.py": second, "src/other.py": second}
 
     repo.write("src/greet.py", HELLO + "LATE = 1\n")
-    assert not code_of(repo, first).is_as_in(recorded)
+    assert not code_of(repo, first).known_as.intersection(recorded)
     repo.write("src/greet.py", HELLO)
 
     # Finished work outdates it, as a pull does.
     repo.project.submit(second)
     now = code_of(repo, first)
-    assert not now.is_as_in(recorded)
+    assert not now.known_as.intersection(recorded)
     assert now.changed_by_others == {"new.py": second, "src/other.py": second}
 
 
@@ -64,4 +64,4 @@ def test_evidence_that_may_rest_on_another_tasks_work_goes_with_that_work(repo):
     repo.write("src/other.py", "SECOND = 1\n")
     recorded = code_of(repo, first).fingerprints
     repo.git("restore", "src/other.py")
-    assert not code_of(repo, first).is_as_in(recorded)
+    assert not code_of(repo, first).known_as.intersection(recorded)

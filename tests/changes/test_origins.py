@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from changing import HELLO, OTHER, at_the_gate, listed, others_commit, others_push
+from changing import HELLO, OTHER, at_the_gate, code_of, listed, others_commit, others_push
 from scratch import Repo
 
 from arc.changes.reflog import Entry
@@ -163,3 +163,15 @@ def test_jj(newest_git, here, situation, tmp_path):
 def test_what_an_entry_says(action, made, pulled):
     entry = Entry("c", 0, action, 0)
     assert (entry.made_the_commit, entry.pulled) == (made, pulled)
+
+
+def test_a_fix_on_the_trunk_to_a_planned_file_leaves_approved_work_approved(repo):
+    repo.git("checkout", "-b", "topic")
+    task = repo.implemented()
+    repo.commit()
+    repo.git("checkout", "main")
+    repo.replace("src/greet.py", "# line 1\n", "# fixed\n")
+    repo.commit("Fix", "src")
+    repo.git("checkout", "topic")
+    repo.git("rebase", "main")
+    assert code_of(repo, task).changes.approved == ["src/greet.py"]

@@ -173,9 +173,9 @@ def test_evidence_of_version_2_holds_with_a_submodule(repo, library):
     task = repo.planned(more="docs: [docs/]\n")
     files = {path: content for path, content in files_by_git(repo).items() if not path.startswith(".arc/")}
     stored = hashlib.sha256("\0".join([*sorted(files), *map(files.get, sorted(files))]).encode()).hexdigest()
-    assert code_of(repo, task).is_as_in([stored])
+    assert code_of(repo, task).known_as.intersection([stored])
     library.write("src/greet.py", HELLO)
-    assert not code_of(repo, task).is_as_in([stored])
+    assert not code_of(repo, task).known_as.intersection([stored])
 
 
 @pytest.mark.parametrize("commit", [True, False])
