@@ -1,7 +1,7 @@
 """The facts about a task's code, gathered from git when a rule first asks for them."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
