@@ -18,7 +18,7 @@ from mcp_types import ElicitResult
 
 from arc.storage.bundle import ROOT
 
-BUDGETS = {"always on": 1_000, "tools/list": 3_400, "planning": 6_000, "a whole feature": 20_000}
+BUDGETS = {"always on": 600, "tools/list": 2_800, "planning": 4_500, "a whole feature": 15_000}
 PYTHON = Path(sys.executable).name
 PLAN = f"""---
 criteria:
@@ -43,8 +43,15 @@ steps:
     covers: [C1, C2]
 ---
 """ + "".join(f"## {name}\nText.\n" for name in ("Context", "Requirements", "Approaches", "Risks"))
+CODE = {
+    "src/limits.py": "LIMIT = 100\n",
+    "src/middleware.py": "pass\n",
+    "tests/test_limits.py": "exec(open('src/limits.py').read())\nassert LIMIT == 100\n",
+}
 REPORT = """---
-verdicts: [{id: C1, met: true, why: Tested.}, {id: C2, met: true, why: Read.}]
+verdicts:
+  - {id: C1, met: true, why: Tested., break: {file: src/limits.py, old: "100", new: "1000"}}
+  - {id: C2, met: true, why: Read.}
 ---
 ## Findings
 None.
@@ -97,17 +104,17 @@ async def through_a_feature(folder):
 
         await call("impl", "resume")
         await call("impl", "verify")
-        for path in ("src/limits.py", "src/middleware.py", "tests/test_limits.py"):
+        for path, text in CODE.items():
             (folder / path).parent.mkdir(exist_ok=True)
-            (folder / path).write_text("pass\n")
+            (folder / path).write_text(text)
         await call("impl", "step", steps=["S1", "S3"])
         await call("impl", "step", steps=["S2"])
         await call("impl", "verify")
         await gate("impl")
 
         view = await call("verify", "resume")
-        await call("verify", "verify")
         fill("verify", view, REPORT)
+        assert (await call("verify", "verify", needed=True))["breaks"] == [{"id": "C1", "caught": True}]
         await gate("verify")
 
         await call("docs", "resume")

@@ -1,4 +1,4 @@
-"""`arc log`."""
+"""`arc log` and `arc promises`."""
 
 import os
 import sys
@@ -11,11 +11,12 @@ from arc.api import Project
 from arc.cli import output
 from arc.cli.arguments import TaskArgument, TaskOption, either, project_store
 from arc.cli.output import Line
-from arc.cli.task_lines import STATUS_TONES
+from arc.cli.task_lines import STATUS_TONES, report_check
 from arc.model.timeline import Entry, on_the_clock
 
 if TYPE_CHECKING:
     from arc.history.log import Found, Log, Statistics
+    from arc.verbs.promises import PromiseList
 
 _EVENT_TONES = {
     "approved": "good",
@@ -28,7 +29,8 @@ _EVENTS_ON_A_SCREEN = 30
 
 
 def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel="Anyone")(log)
+    for command in (log, promises):
+        app.command(rich_help_panel="Anyone")(command)
 
 
 def log(
@@ -54,10 +56,45 @@ def log(
         from arc.history.log import statistics
 
         return output.reply(statistics(project_store(), name), _statistics)
-    if file and os.path.lexists(file):  # from here, as a shell completes it; else from the project's root
-        file = os.path.abspath(file)
     most = _EVENTS_ON_A_SCREEN if name is None and sys.stdout.isatty() else None
-    return output.reply(Project().log(name, grep=grep, file=file), lambda data: _log(data, most))
+    return output.reply(Project().log(name, grep=grep, file=_located(file)), lambda data: _log(data, most))
+
+
+def promises(
+    file: Annotated[str | None, typer.Option(metavar="PATH", help="Only those on a file or folder.")] = None,
+    run: Annotated[
+        bool, typer.Option("--run", help="Run their checks, and exit 1 if one is broken.")
+    ] = False,
+) -> None:
+    """What finished tasks promised, and still do.
+
+    Example: arc promises --file src/auth --run
+    """
+    from arc.verbs import promises
+
+    store, path = project_store(), _located(file)
+    output.reply(promises.run(store, path, report_check) if run else promises.listing(store, path), _promises)
+
+
+def _located(file: str | None) -> str | None:
+    """From here, as a shell completes it; else from the project's root."""
+    return os.path.abspath(file) if file and os.path.lexists(file) else file
+
+
+def _promises(data: "PromiseList") -> Iterator[Line]:
+    last = None
+    for promise in data["promises"]:
+        if promise["task"] != last:
+            yield [("accent", promise["task"]), "  ", ("title", promise["title"])]
+            yield from [("quiet", f"  {promise['why']}")] if promise["why"] else []
+        last = promise["task"]
+        yield [
+            ("good", "  ✓ ") if promise.get("kept") else "  ",
+            f"{promise['name']} {_flat(promise['text'])}",
+        ]
+        yield ("quiet", f"    $ {promise['check']}")
+    if last is None:
+        yield "No promise. A finished task's criterion is one, if it has a check."
 
 
 def _log(data: "Log", most: int | None) -> Iterator[Line]:
@@ -107,6 +144,7 @@ def _found(found: "Found") -> Iterator[Line]:
         *((match["where"], match["text"]) for match in found.get("matches", [])),
         ("file", found.get("change")),
         *(("step", text) for text in found.get("steps", [])),
+        *(("promise", f"{p['name']} {p['text']}  $ {p['check']}") for p in found.get("promises", [])),
         ("why", found.get("why")),
         ("approaches", found.get("approaches")),
         *(("sent back", text) for text in found.get("rejections", [])),

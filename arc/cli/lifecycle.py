@@ -10,8 +10,7 @@ from arc.api import Project
 from arc.cli import output, task_lines
 from arc.cli import status as status_face
 from arc.cli.arguments import TaskArgument, TaskOption, either
-from arc.model.results import Result
-from arc.model.text import printable, told_counts
+from arc.model.text import printable
 
 
 def register(app: typer.Typer) -> None:
@@ -106,7 +105,7 @@ def verify(
     """
     project = Project()
     if sys.stderr.isatty() or not output.Options.json:
-        project._progress = _report_check
+        project._progress = task_lines.report_check
     output.reply(project.verify(either(name, task), needed=needed), task_lines.verified)
 
 
@@ -130,15 +129,6 @@ def reopen(phase: Annotated[str, typer.Argument(metavar="PHASE")], task: TaskOpt
     Example: arc reopen impl
     """
     output.reply(Project().reopen(phase, task=task), task_lines.task)
-
-
-def _report_check(number: int, count: int, command: str, result: Result | None) -> None:
-    if result is None:
-        output.say([[("quiet", f"[{number}/{count}] "), f"$ {command}"]], sys.stderr)
-    else:
-        tests = f": {told_counts(result['counts'])}" if "counts" in result else ""
-        outcome = ("good", "passed") if result["exit"] == 0 else ("warn", "failed")
-        output.say([["      ", outcome, ("quiet", f" in {result['seconds']:.1f} s{tests}")]], sys.stderr)
 
 
 def _render_markdown(text: str) -> None:

@@ -1,10 +1,13 @@
 """A task, as a person reads it. Titles come last on a line, so that text of any width lines up."""
 
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from arc.cli import output
 from arc.cli.output import Line, Span
-from arc.model.text import some
+from arc.model.results import Result
+from arc.model.text import some, told_counts
 from arc.storage import tasks
 from arc.storage.store import Store
 from arc.verbs.view import TaskView
@@ -46,6 +49,15 @@ def briefing(view: "Briefing") -> Iterator[Line]:
         for comment in rejection["comments"]:
             yield _field("", ("warn", f"{comment['place']}: {comment['text']}"))
     yield from _next(view)
+
+
+def report_check(number: int, count: int, command: str, result: Result | None) -> None:
+    if result is None:
+        output.say([[("quiet", f"[{number}/{count}] "), f"$ {command}"]], sys.stderr)
+    else:
+        tests = f": {told_counts(result['counts'])}" if "counts" in result else ""
+        outcome = ("good", "passed") if result["exit"] == 0 else ("warn", "failed")
+        output.say([["      ", outcome, ("quiet", f" in {result['seconds']:.1f} s{tests}")]], sys.stderr)
 
 
 def _head(view: TaskView) -> Iterator[Line]:

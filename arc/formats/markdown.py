@@ -16,6 +16,7 @@ KOREAN_HEADINGS = {
     "Approaches": "접근 방법",
     "Risks": "위험",
     "Changes": "변경 사항",
+    "Tests": "테스트",
     "Findings": "검토 결과",
     "Principles": "원칙",
 }

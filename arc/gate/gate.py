@@ -73,13 +73,27 @@ class Gate:
             old and new and only_adds_files(old, new, self.task.approved_text(PLAN), self.reading.text)
         )
 
+    @cached_property
+    def inherited(self) -> tuple[list[Promise], list[str]]:
+        """The promises that will run, and the names of those left out. They are fixed when the plan is submitted."""
+        task = self.task
+        if self.name != PLAN:
+            return task.promises, task.promises_left_out
+        if task.submission and self.standing.status == "waiting":
+            return task.submission.get("promises", []), task.submission.get("promises_left_out", [])
+        if not self.reading.plan:
+            return [], []
+
+        from arc.history.promises import Promises
+
+        promises, left_out = Promises(self.store).inherited_by(self.reading.plan, self.rules)
+        if task.grant and self.widens:  # nobody is there to approve another command
+            return task.promises, [*left_out, *(p["name"] for p in promises if p not in task.promises)]
+        return promises, left_out
+
     @property
     def promises(self) -> list[Promise]:
-        """Fixed when the plan is submitted, so that the person approves the very commands that will run."""
-        submission = self.task.submission
-        if submission and submission["phase"] == PLAN:
-            return submission.get("promises", [])
-        return self.task.promises
+        return self.inherited[0]
 
     @cached_property
     def evidence(self) -> list[Evidence]:

@@ -10,6 +10,7 @@ from arc.model.plan import Plan
 from arc.model.report import untouched
 from arc.model.scope import Scope, step_patterns
 from arc.model.text import some
+from arc.render.words import break_of
 from arc.storage import tasks
 from arc.storage.index import list_tasks
 from arc.storage.worktrees import other_worktrees
@@ -20,6 +21,10 @@ def notes_at(gate: Gate) -> Iterator[str]:
         yield "This is not a git repository, so changes could not be compared."
     if lost := gate.code.changes.lost:
         yield f"Uncommitted changes from before the task are gone (stashed, or lost?): {some(lost)}"
+    if (left_out := gate.inherited[1]) and (
+        gate.reading.plan or any(a.get("widens") for a in gate.task.unseen)
+    ):
+        yield f"Promises that this task does not run (`arc promises --run` does): {some(left_out, 20)}"
     if gate.reading.plan:
         yield from _of_plan(gate, gate.reading.plan)
     elif gate.task.plan and gate.judges_code:
@@ -40,8 +45,6 @@ def _of_plan(gate: Gate, plan: Plan) -> Iterator[str]:
     yield from cannot_start(gate, plan)
     if dirty := gate.code.changes.already_dirty:
         yield f"Already changed before the task began: {some(dirty)}"
-    if task.submission and (left_out := task.submission.get("promises_left_out")):
-        yield f"These promises would take too long, and are not run: {some(left_out, 20)}"
     if gate.standing.waits_for:
         yield f"It is queued: the work can begin when task {gate.standing.waits_for} is done."
 
@@ -88,5 +91,4 @@ def _of_breaks(gate: Gate) -> Iterator[str]:
     for run in runs_on(gate.task, gate.code) if gate.has_review else []:
         for trial in run.get("trials", []):
             if trial["outcome"] == "survived" and trial not in (gate.trials or []):
-                change = trial["change"]
-                yield f"The check of {trial['id']} missed another break, which was withdrawn: {change['old']} → {change['new']}"
+                yield f"The check of {trial['id']} missed a break that was then withdrawn: {break_of(trial)}"

@@ -130,4 +130,6 @@ def _contents(gate: Gate, *, accepting: bool) -> Contents:
         contents["plan"] = gate.reading.plan
     if gate.reading.plan and gate.promises:
         contents["promises"] = gate.promises
+    if gate.reading.plan and gate.inherited[1]:
+        contents["promises_left_out"] = gate.inherited[1]
     return contents

@@ -11,13 +11,15 @@ from typing import NotRequired, TypedDict, TypeVar, cast
 
 from arc.changes.code import standing_now
 from arc.history import stats
+from arc.history.promises import Promises
+from arc.history.renames import Renames
 from arc.model import timeline
 from arc.model.errors import ArcError, Problem
-from arc.model.records import PLAN, State
+from arc.model.records import PLAN, Promise, State
 from arc.model.report import kind_of
 from arc.model.scope import overlap
 from arc.model.task import Task
-from arc.model.text import folded, some
+from arc.model.text import folded, some, within_bytes
 from arc.storage import tasks
 from arc.storage.index import Row
 from arc.storage.store import Store
@@ -47,6 +49,7 @@ class Found(Row):
     why: NotRequired[str]
     approaches: NotRequired[str]
     rejections: NotRequired[list[str]]
+    promises: NotRequired[list[Promise]]
 
 
 class Log(TypedDict, total=False):
@@ -71,8 +74,11 @@ def log(store: Store, name: str | None, grep: str | None, file: str | None) -> L
         words = None if grep is None else folded(grep)
         if words == "":
             raise ArcError("invalid_search", "There is no text to search for.", "Give a word or a phrase.")
-        path = None if file is None else _from_root(store, file)
-        found, problems = _ask_each(store, name, lambda task: _find(store, task, words, path))
+        path = None if file is None else path_from_root(store, file)
+        renames = Renames(store)
+        found, problems = _ask_each(store, name, lambda task: _find(store, task, words, path, renames))
+        if path is not None:
+            _add_promises(store, found, path)
         result = {"tasks": sorted(found, key=lambda task: -timeline.seconds(task["timestamp"]))}
     return {**result, "problems": problems} if problems else result
 
@@ -104,7 +110,7 @@ def _timed_entries(task: Task) -> list[tuple[float, timeline.Entry]]:
     return [(timeline.seconds(entry["timestamp"]), entry) for entry in timeline.entries(task)]
 
 
-def _find(store: Store, task: Task, words: str | None, path: str | None) -> Found | None:
+def _find(store: Store, task: Task, words: str | None, path: str | None, renames: Renames) -> Found | None:
     state = task.state
     matches = list(islice(_matches(store, task, words), _MOST_MATCHES)) if words else []
     if words and not matches and words not in folded(state["title"]):
@@ -121,7 +127,7 @@ def _find(store: Store, task: Task, words: str | None, path: str | None) -> Foun
         found["plan"] = state["artifacts"][PLAN]
     if matches:
         found["matches"] = matches
-    return found if path is None else _with_reasons(store, task, path, found)
+    return found if path is None else _with_reasons(store, task, path, renames, found)
 
 
 def _matches(store: Store, task: Task, words: str) -> Iterator[Match]:
@@ -158,13 +164,7 @@ def _excerpt(text: str, words: str) -> str:
     return ("…" if start else "") + flat[start : start + 160] + ("…" if flat[start + 160 :] else "")
 
 
-def _cut(text: str, most_bytes: int) -> str:
-    """In bytes, so that one task fits a model's reply in any language."""
-    content = text.encode(errors="backslashreplace")
-    return text if len(content) <= most_bytes else content[:most_bytes].decode(errors="ignore").rstrip() + "…"
-
-
-def _from_root(store: Store, file: str) -> str:
+def path_from_root(store: Store, file: str) -> str:
     path = file.strip()
     if os.path.isabs(path):
         real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
@@ -177,9 +177,21 @@ def _from_root(store: Store, file: str) -> str:
     return "" if path == "." else folded(path)
 
 
-def _with_reasons(store: Store, task: Task, path: str, found: Found) -> Found | None:
+def is_within(path: str, folder: str) -> bool:
+    """`folder` is from `path_from_root`, and may be a file."""
+    return not folder or f"{folded(path)}/".startswith(f"{folder}/")
+
+
+def _add_promises(store: Store, found: list[Found], folder: str) -> None:
+    by_id = {task["id"]: task for task in found}
+    for one in Promises(store).on(lambda path: is_within(path, folder)):
+        if one.task in by_id:
+            by_id[one.task].setdefault("promises", []).append(one.promise)
+
+
+def _with_reasons(store: Store, task: Task, path: str, renames: Renames, found: Found) -> Found | None:
     history, changes = task.events, task.recorded
-    touched = {p: c for p, c in changes.items() if not path or f"{folded(p)}/".startswith(f"{path}/")}
+    touched = {p: c for p, c in changes.items() if any(is_within(name, path) for name in renames.names_of(p))}
     plan = task.plan or next(
         (e["plan"] for e in reversed(history) if e["kind"] == "drafted" and "plan" in e), None
     )
@@ -195,15 +207,15 @@ def _with_reasons(store: Store, task: Task, path: str, found: Found) -> Found | 
     ]
     found["change"] = some(described, 3) or "planned"
     if steps:
-        found["steps"] = [_cut(step["text"], 200) for step in steps[:_MOST_MATCHES]]
+        found["steps"] = [within_bytes(step["text"], 200) for step in steps[:_MOST_MATCHES]]
 
     from arc.formats.markdown import Artifact
 
     artifact = Artifact(tasks.artifact_text(store, task, PLAN) or "")
     if why := next(filter(None, map(artifact.section, ("Context", "Changes", "Requirements"))), None):
-        found["why"] = _cut(why.text, 500)
+        found["why"] = within_bytes(why.text, 500)
     if approaches := artifact.section("Approaches"):
-        found["approaches"] = _cut(approaches.text, 900)
+        found["approaches"] = within_bytes(approaches.text, 900)
     if rejections := [timeline.detail(task, e) for e in reversed(history) if e["kind"] == "rejected"]:
-        found["rejections"] = [_cut(text, 300) for text in rejections[:_MOST_MATCHES]]
+        found["rejections"] = [within_bytes(text, 300) for text in rejections[:_MOST_MATCHES]]
     return found

@@ -1,4 +1,4 @@
-"""What the rules may ask about a task's code. Each answer costs a look at git, so a rule asks only for what it needs."""
+"""What the rules may ask about a task's code. Each answer costs a look at git, so a rule asks only if it must."""
 
 from collections.abc import Mapping
 from typing import Protocol

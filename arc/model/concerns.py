@@ -79,7 +79,7 @@ def _of_review(task: Task, review: Review, trials: Sequence[Trial] | None) -> It
         elif criterion is None or trials is None or outcomes.get(id) == "caught":
             continue
         elif not criterion["check"]:
-            yield _concern("unproven", f"{id} has no check: only the agent says that it is met.")
+            yield _concern("unproven", f"{id} has no check, only the agent's word.")
         elif outcomes.get(id) == "survived":
             yield _concern(
                 "break_survived", f"The check of {id} still passed with {verdict['break']['file']} broken."

@@ -70,6 +70,7 @@ class _Contents(TypedDict, total=False):
     out_of_scope: list[str]
     plan: Plan
     promises: list[Promise]
+    promises_left_out: list[str]
 
 
 if TYPE_CHECKING:  # mypy lets an event be built from these only if they can hold nothing more
@@ -87,7 +88,6 @@ class Drafted(_Stamped, _Contents):
     by: str
     head: str | None
     blocked: NotRequired[str]
-    promises_left_out: NotRequired[list[str]]
 
 
 class Approval(_Stamped, _Contents):

@@ -8,7 +8,17 @@ from arc.model.errors import ArcError
 from arc.model.events import SHAPES, Event, StoredFiles
 from arc.model.records import Change, Files, State
 
-_SHARED = ("plan", "rules", "promises", "results", "verdicts", "concerns", "trials", "out_of_scope")
+_SHARED = (
+    "plan",
+    "rules",
+    "promises",
+    "promises_left_out",
+    "results",
+    "verdicts",
+    "concerns",
+    "trials",
+    "out_of_scope",
+)
 
 
 def keep_text(state: State, text: str) -> None:

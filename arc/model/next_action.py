@@ -67,7 +67,7 @@ def _next_work(task: Task, phase: Phase, code: Code | None, for_agent: bool) -> 
     # Only a run before the work can tell whether a promise was already broken.
     wants_baseline = phase["baseline"] or (task.promises and not _has_begun(code))
     if wants_baseline and approved_checks(task) and not task.runs and not task.done_steps:
-        return _agent("verify", lead + "Before any edit, run `verify` once for a baseline; checks may fail.")
+        return _agent("verify", lead + "Before any edit, run `verify` once for a baseline.")
     problem = next(unmet(task, phase, code), None)
     broken_earlier = problem and problem.code == "checks_failed" and "steps" not in phase["writes"]
     if _is_untracked_work(phase) and not _has_begun(code) and not broken_earlier:
@@ -80,7 +80,7 @@ def _next_work(task: Task, phase: Phase, code: Code | None, for_agent: bool) -> 
         path = task.state["artifacts"].get(phase["name"], "the file that `resume` lays out")
         drafted = any(event["kind"] == "drafted" and event["phase"] == phase["name"] for event in task.events)
         return _agent("submit", f"{lead}{'Revise' if drafted else 'Fill in'} {path}, then `submit`.")
-    return _agent("submit", f"{lead}Every requirement is met. When the work is finished, `submit`.")
+    return _agent("submit", f"{lead}When the work is finished, `submit`.")
 
 
 def _is_untracked_work(phase: Phase) -> bool:

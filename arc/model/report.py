@@ -1,4 +1,4 @@
-"""The gate report: all that stands at a task's gate. The terminal, the dialog, the page and the record only render it."""
+"""The gate report: all that stands at a task's gate. The terminal, the page and the record only render it."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple

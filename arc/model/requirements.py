@@ -36,6 +36,8 @@ def _evidence(task: Task, code: Code | None) -> Unmet | None:
         return None
     if all(evidence.fails for evidence in lacking):
         way_on = "If it lies outside this task, finish the rest and `submit` with `blocked`: a person can --waive it."
+        if any(evidence.check.promises for evidence in lacking):
+            way_on = f"To end a promise on purpose, list it under `retires` in the plan. {way_on}"
         cause = f"Failing: {some([evidence.check.name for evidence in lacking])}."
         return Unmet("checks_failed", cause, "verify", f"{_way_to_fix(task)} and run `verify`. {way_on}")
     if not task.runs:
@@ -45,7 +47,7 @@ def _evidence(task: Task, code: Code | None) -> Unmet | None:
     elif all(evidence.check.is_formatter for evidence in lacking):
         cause = "The formatters have not run on the latest edits."
     else:
-        cause = "The evidence is out of date: the code or the checks changed after the last run."
+        cause = "The evidence is out of date: the code or the checks changed."
     return Unmet("no_evidence", cause, "verify", "Run `verify --needed`.")
 
 

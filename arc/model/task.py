@@ -125,6 +125,10 @@ class Task:
         return self.approvals[PLAN].get("promises", []) if PLAN in self.approvals else []
 
     @property
+    def promises_left_out(self) -> list[str]:
+        return self.approvals[PLAN].get("promises_left_out", []) if PLAN in self.approvals else []
+
+    @property
     def scope(self) -> Scope:
         """What the present phase may write."""
         names = {PLAN, self.phase["name"]}

@@ -56,7 +56,7 @@ def told_counts(counts: Mapping[str, object]) -> str:
 
 
 def by_folder(paths: Sequence[str], most: int) -> dict[str, list[str]]:
-    """The paths under about `most` names: their own, or those of folders, which end in `/`. Small folders open first."""
+    """The paths under about `most` names: their own, or folders' that end in `/`. Small folders open first."""
     groups = _below("", paths)
     while folders := [name for name in groups if name.endswith("/")]:
         smallest = min(folders, key=lambda name: len(groups[name]))
@@ -81,3 +81,9 @@ def checked_reason(text: str) -> str:
         message = f"A reason has 1 to {limits.REASON_CHARACTERS} characters."
         raise ArcError("invalid_reason", message, "Say why, in a sentence or two.")
     return text.strip()
+
+
+def within_bytes(text: str, most_bytes: int) -> str:
+    """In bytes, so that it fits a reply to a model in any language."""
+    content = text.encode(errors="backslashreplace")
+    return text if len(content) <= most_bytes else content[:most_bytes].decode(errors="ignore").rstrip() + "…"

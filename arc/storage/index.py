@@ -82,7 +82,7 @@ def active_in(store: Store, rows: list[Row]) -> str | None:
     return next((id for id in taken.read(store).ids if id in open_ids), None)
 
 
-def _stamp(store: Store, path: str) -> str | None:
+def stamp_of(store: Store, path: str) -> str | None:
     try:
         status = os.stat(f"{store.root}/{path}")
     except OSError:
@@ -96,18 +96,18 @@ def _still_true(store: Store, stored: Any) -> _Entry | None:
     if not isinstance(stored, list) or list(map(type, stored)) != [str, str, str, str, str, dict]:
         return None
     entry = _Entry(*stored)
-    unchanged = all(old is not None and old == _stamp(store, path) for path, old in entry.stamps.items())
+    unchanged = all(old is not None and old == stamp_of(store, path) for path, old in entry.stamps.items())
     return entry if unchanged and entry.stamps else None
 
 
 def _read_entry(store: Store, task_id: str) -> _Entry | None:
     # Each stamp is taken before its read, so it is never newer than what was read.
-    stamps = {state_path(task_id): _stamp(store, state_path(task_id))}
+    stamps = {state_path(task_id): stamp_of(store, state_path(task_id))}
     task = tasks.read(store, task_id)
     if task is None:
         return None
     if not task.closed:
-        stamps |= {path: _stamp(store, path) for path in task.state["artifacts"].values()}
+        stamps |= {path: stamp_of(store, path) for path in task.state["artifacts"].values()}
     standing = tasks.glance(store, task)
     return _Entry(
         task.state["title"], standing.phase, standing.status, task.started, task.after or "", stamps

@@ -46,6 +46,8 @@ def answer(
         verified["breaks"] = list(map(_break_view, trials))
         if advice := _advice(trials):
             verified["next"] = {"actor": "agent", "verb": "verify", "text": advice}
+        elif verified["next"]["verb"] == "submit":
+            verified["next"]["text"] = "When the report is finished, `submit`."
     return end_with_next(verified)
 
 
@@ -64,7 +66,7 @@ def _failures(task: Task, ran: Sequence[Evidence]) -> str:
     ]
     tally = f"{len(failed)} of {len(ran)} checks"
     if task.runs[-1].get("baseline"):
-        lines = [f"The baseline: before any work, {tally} fail. That is no fault."]
+        lines = [f"The baseline, which is no fault: {tally} fail."]
     elif "failing_check" in task.phase["requires"] and any(
         c.criteria and failed_on_its_merits(r) for c, r in failed
     ):
@@ -93,7 +95,7 @@ def _break_view(trial: Trial) -> BreakView:
 
 def _advice(trials: Sequence[Trial]) -> str | None:
     if survived := [trial["id"] for trial in trials if trial["outcome"] == "survived"]:
-        return f"The check of {some(survived)} missed its break. Keep the break, strengthen the test, then `verify --needed`."
+        return f"{some(survived)}: the check missed the break. Keep it, strengthen the test, then `verify --needed`."
     if useless := [trial["id"] for trial in trials if trial["outcome"] != "caught"]:
         return f"The break of {some(useless)} proves nothing. Write a slip that loads and ends, then `verify --needed`."
     return None

@@ -121,7 +121,7 @@ def _try_breaks(runner: _Runner, task: Task) -> tuple[Task, list[Trial] | None]:
         return task, None
     due, before = breaks_to_try(task, gate.code, gate.reading.breaks), gate.code
     if problems := [f"{id}: {why}" for id, change in due.items() if (why := breaks.why_not(store, change))]:
-        hint = f"The checks are recorded. Mend the break in {task.state['artifacts'][gate.name]}, then `verify --needed`."
+        hint = f"Mend the break in {task.state['artifacts'][gate.name]}, then `verify --needed`."
         raise ArcError("invalid_break", "\n".join(problems), hint)
 
     check_of = {id: check for check in approved_checks(task) for id in check.criteria}

@@ -113,7 +113,7 @@ def plan_in_force(store: Store, task: Task, client: str | None) -> Plan:
 def _ways_to_decide(gate: Gate, client: str | None) -> str:
     ways = f" {people.ways_to_approve(client, gate.task.id)}" if client else ""
     if gate.name == PLAN and gate.worth_granting:
-        ways += f" With `--through {gate.worth_granting[-1]}`, only a concern interrupts again."
+        ways += f" With `--through {gate.worth_granting[-1]}`, only a concern stops it again."
     return ways
 
 

@@ -135,7 +135,7 @@ def test_status_on_one_screen(repo):
         "  plan      .arc/plans/11111111-say-hello.plan.md\n"
         "  steps     · S1 Change the greeting\n"
         "  may write src/greet.py\n"
-        "Next (agent): Before any edit, run `verify` once for a baseline; checks may fail.\n"
+        "Next (agent): Before any edit, run `verify` once for a baseline.\n"
     )
     assert repo.run("status", "--line").stdout == f"{task} impl 0/1 working\n"
 

@@ -1,0 +1,160 @@
+"""What finished tasks promised: their criteria that have a check, and the files that those rest on."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypedDict
+
+from arc import __version__
+from arc.history.renames import Renames
+from arc.model.errors import ArcError
+from arc.model.evidence import checks_of, evidence_recorded, review_approved
+from arc.model.patterns import Patterns
+from arc.model.plan import Plan
+from arc.model.records import Promise, Rules
+from arc.model.scope import Scope, step_patterns
+from arc.model.task import Task
+from arc.model.text import folded, some
+from arc.storage import config, tasks
+from arc.storage.index import stamp_of
+from arc.storage.store import LOCAL, Store, state_path
+
+_LEGACIES = f"{LOCAL}/promises.json"
+_MOST_COMMANDS = 50
+
+
+class _Legacy(TypedDict):
+    """What one task left to later ones. An unfinished task leaves nothing."""
+
+    stamp: str | None
+    owner: str
+    """The task whose promises bear on `files`: itself, or the one that it follows up."""
+    finished: str
+    files: list[str]
+    promises: list[Promise]
+    seconds: dict[str, float]
+    retires: list[str]
+
+
+class InForce(NamedTuple):
+    promise: Promise
+    task: str
+    files: list[str]
+
+
+class Inherited(NamedTuple):
+    promises: list[Promise]
+    left_out: list[str]
+
+
+class Promises:
+    def __init__(self, store: Store) -> None:
+        self._store, self._renames = store, Renames(store)
+        self._legacies = sorted(_legacies(store), key=lambda legacy: legacy["finished"], reverse=True)
+
+    def on(self, wanted: Callable[[str], object] | None = None) -> list[InForce]:
+        """Those in force, the latest first. Given `wanted`, only those on such files, with just those files."""
+        files: dict[str, list[str]] = {}
+        named: dict[str, str | None] = {}
+        for legacy in self._legacies:
+            for path in legacy["files"]:
+                if path not in named:
+                    names = self._renames.names_of(path)
+                    named[path] = names[-1] if wanted is None or any(map(wanted, names)) else None
+                if name := named[path]:
+                    files.setdefault(legacy["owner"], []).append(name)
+        retired = [name for legacy in self._legacies for name in legacy["retires"]]
+        return [
+            InForce(promise, legacy["owner"], files.get(legacy["owner"], []))
+            for legacy in self._legacies
+            for promise in legacy["promises"]
+            if (wanted is None or legacy["owner"] in files) and not _is_among(promise, retired)
+        ]
+
+    def inherited_by(self, plan: Plan, rules: Rules) -> Inherited:
+        """As many as fit the time, those of the tasks that share the most with the plan first."""
+        retired = [entry["promise"] for entry in plan.get("retires", [])]
+        self._refuse_unknown(retired)
+        found = [s for s in self.on(Patterns(step_patterns(plan))) if not _is_among(s.promise, retired)]
+        is_prose = Patterns(["**/*.md", "**/*.rst", "**/*.txt"])  # every task has been in the changelog
+        found.sort(key=lambda one: -sum(not is_prose(path) for path in set(one.files)))
+
+        seconds = {command: s for legacy in self._legacies[::-1] for command, s in legacy["seconds"].items()}
+        chosen = {check.command for check in checks_of(plan, rules)}
+        time_left, most = config.load(self._store)["promise_seconds"], len(chosen) + _MOST_COMMANDS
+        result = Inherited([], [])
+        for promise in (one.promise for one in found):
+            command = promise["check"]
+            if command not in chosen and seconds[command] <= time_left and len(chosen) < most:
+                time_left -= seconds[command]
+                chosen.add(command)
+            if command in chosen:
+                result.promises.append(promise)
+            else:
+                result.left_out.append(promise["name"])
+        return result
+
+    def _refuse_unknown(self, retired: Sequence[str]) -> None:
+        every = [promise for legacy in self._legacies for promise in legacy["promises"]]
+        if unknown := [name for name in retired if sum(_is_among(promise, [name]) for promise in every) != 1]:
+            hint = "`arc promises` lists them. Give each as TASK.C1, then `submit` again."
+            raise ArcError("invalid_plan", f"`retires` names no promise by {some(unknown)}.", hint)
+
+
+def _is_among(promise: Promise, names: Sequence[str]) -> bool:
+    """A name may give only the start of its task's id."""
+    task, _, criterion = folded(promise["name"]).partition(".") if names else ("", "", "")
+    written = (folded(name).partition(".") for name in names)
+    return any(id == criterion and start and task.startswith(start) for start, _, id in written)
+
+
+def _legacies(store: Store) -> Iterator[_Legacy]:
+    """A state is read again only when its stat data change."""
+    key, stored = [__version__, store.root], store.read_own(_LEGACIES)
+    known: dict[str, _Legacy] = stored.get("tasks", {}) if stored.get("key") == key else {}
+    found: dict[str, _Legacy] = {}
+    for task_id in store.task_ids():
+        stamp = stamp_of(store, state_path(task_id))
+        if stamp and task_id in known and known[task_id]["stamp"] == stamp:
+            found[task_id] = known[task_id]
+            continue
+        with suppress(ArcError):  # `status` names it
+            if task := tasks.read(store, task_id):
+                found[task_id] = _legacy_of(task, stamp)
+    if any(legacy["finished"] and legacy is not known.get(id) for id, legacy in found.items()):
+        store.cache(_LEGACIES, json.dumps({"key": key, "tasks": found}))
+    return (legacy for legacy in found.values() if legacy["finished"])
+
+
+def _legacy_of(task: Task, stamp: str | None) -> _Legacy:
+    legacy: _Legacy = {
+        "stamp": stamp,
+        "owner": task.amends or task.id,
+        "finished": "",
+        "files": [],
+        "promises": [],
+        "seconds": {},
+        "retires": [],
+    }
+    if not task.closed or task.dropped or not task.plan:
+        return legacy
+    in_steps, is_doc = Scope(["steps"], task.plan).allows, Patterns(task.plan["docs"])
+    passed = [e.result for e in evidence_recorded(task) if e.result and e.outcome == "passed"]
+    review = review_approved(task)[0]
+    not_met = [verdict["id"] for verdict in review["verdicts"] if not verdict["met"]] if review else []
+    legacy["finished"] = task.chain[-1]["timestamp"]
+    legacy["files"] = [path for path in task.accepted if in_steps(path) or not is_doc(path)]
+    legacy["seconds"] = {result["command"]: result["seconds"] for result in passed}
+    legacy["retires"] = [entry["promise"] for entry in task.plan.get("retires", [])]
+    for criterion in [] if task.amends else task.plan["criteria"]:
+        check = criterion["check"]
+        if (
+            check
+            and check in legacy["seconds"]
+            and not criterion.get("keeps")
+            and criterion["id"] not in not_met
+        ):
+            legacy["promises"].append(
+                {"name": f"{task.id}.{criterion['id']}", "text": criterion["text"], "check": check}
+            )
+    return legacy
