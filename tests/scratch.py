@@ -38,6 +38,8 @@ Someone parses the greeting.
 The greeting, in src/greet.py.
 """
 REPORT = "---\nverdicts:\n  - id: C1\n    met: true\n    why: It says hello.\n---\n## Findings\nNothing.\n"
+BREAK = "    break: {file: src/greet.py, old: hello, new: hullo}\n"
+PROVEN = REPORT.replace("---\n## Findings", f"{BREAK}---\n## Findings")
 
 
 def plan_text(files=("src/greet.py",), check=CHECK, more=""):
@@ -61,6 +63,10 @@ def refused(code, call, *arguments, **options):
     assert caught.value.code == code, caught.value
     assert caught.value.hint
     return caught.value
+
+
+def codes(view):
+    return [concern["code"] for concern in view["concerns"]]
 
 
 class Repo:
@@ -154,11 +160,15 @@ class Repo:
         self.write(view["artifacts"]["plan"], plan_text(**plan))
         return view["id"]
 
-    def planned(self, workflow="feature", **plan):
+    def planned(self, workflow="feature", through=None, **plan):
         task = self.drafted(workflow, **plan)
         self.project.submit(task)
-        self.approve(task)
+        self.approve(task, through=through)
         return task
+
+    def review(self, task, text=PROVEN):
+        self.write(self.view(task)["artifacts"]["verify"], text)
+        return self.project.verify(task, needed=True)
 
     def implement(self, task):
         self.write("src/greet.py", self.read("src/greet.py").replace('"hi"', '"hello"'))

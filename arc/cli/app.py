@@ -8,11 +8,12 @@ from arc import __version__
 from arc.cli import history, lifecycle, output, person, review, setup, team, workflows
 from arc.model.errors import ArcError
 
+_SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
 app = typer.Typer(
     name="arc",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings=_SETTINGS,
 )
 
 
@@ -85,6 +86,10 @@ def command() -> Any:
         verbs += getattr(verb, "commands", {}).values()
         own = [name for parameter in verb.params for name in parameter.opts]
         verb.params += [parameter for parameter in shared if parameter.opts[0] not in own]
+    for verb in (root, *verbs):
+        for parameter in verb.get_params(typer.Context(verb, **_SETTINGS)):
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""  # or help shows <bool>
     return root
 
 

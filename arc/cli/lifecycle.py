@@ -79,7 +79,9 @@ def show(
     if output.Options.json:
         output.reply(shown, lambda _: [])
     elif sys.stdout.isatty():
-        _render_markdown(printable(shown["text"]))
+        from arc.cli.show import render
+
+        render(printable(shown["text"]))
     else:
         sys.stdout.buffer.write(printable(shown["text"]).encode())
 
@@ -129,21 +131,3 @@ def reopen(phase: Annotated[str, typer.Argument(metavar="PHASE")], task: TaskOpt
     Example: arc reopen impl
     """
     output.reply(Project().reopen(phase, task=task), task_lines.task)
-
-
-def _render_markdown(text: str) -> None:
-    from markdown_it import MarkdownIt
-    from rich.console import Console
-    from rich.markdown import Markdown
-    from rich.syntax import Syntax
-
-    from arc.formats.markdown import Artifact
-
-    console = Console(color_system="auto" if output.coloured(sys.stdout) else None)
-    body = Artifact(text).body.lstrip("\n")
-    # An entity such as &#27; would become a control character, and HTML would be hidden from the reader.
-    markdown = Markdown("", hyperlinks=False)
-    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable("table").disable("entity").parse(body)
-    console.print(markdown)
-    if frontmatter := text.removesuffix(body).strip().strip("-").strip():
-        console.print("", Syntax(frontmatter, "yaml", theme="ansi_dark", word_wrap=True))

@@ -73,7 +73,7 @@ def enter(store: Store, task: Task, approval: Approval) -> None:
 
 
 def write_record(store: Store, task: Task) -> None:
-    store.save(record.path_of(task), record.page(report.from_the_record(store, task)))
+    store.save(task.record_path, record.page(report.from_the_record(store, task)))
 
 
 def _approval(gate: Gate, *, by_person: bool) -> Approval:

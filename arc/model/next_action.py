@@ -19,7 +19,8 @@ class Next(TypedDict):
 def next_action(task: Task, standing: Standing, code: Code | None = None, *, for_agent: bool = True) -> Next:
     gate, paths = standing.gate["name"], task.state["artifacts"]
     if task.closed:
-        closing = f"Done. Commit its files with the code: git add .arc/*/{task.id}* .arc/.gitattributes"
+        own = [f".arc/states/{task.id}.state.json", *paths.values(), task.record_path, ".arc/.gitattributes"]
+        closing = f"Done. Commit these with the code: {' '.join(own)}"
         if task.dropped:
             closing = "Nothing: the task was dropped."
         return {"actor": "none", "verb": None, "text": closing}

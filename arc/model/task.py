@@ -9,6 +9,7 @@ from arc.model.events import Approval, Concern, Drafted, Event, Initialized, Rej
 from arc.model.plan import Plan
 from arc.model.records import PLAN, Change, Files, Phase, Promise, Rules, State
 from arc.model.scope import Scope
+from arc.model.text import slug_of
 
 
 def has_artifact(phase: Phase) -> bool:
@@ -160,6 +161,12 @@ class Task:
         return concern["code"] != "out_of_scope" and any(concern in a.get("concerns", ()) for a in decided)
 
     # Its files
+
+    @property
+    def record_path(self) -> str:
+        path = f".arc/reports/{self.id}-{slug_of(self.state['slug'])}.record.md"
+        taken = path in self.state["artifacts"].values()  # by a phase with a name such as `record_`
+        return path.removesuffix(".md") + ".task.md" if taken else path
 
     def files(self, event: Approval | Drafted) -> Files:
         return self._read_files(event.get("files", []))

@@ -11,7 +11,6 @@ from arc.model.events import Event
 from arc.model.evidence import Evidence
 from arc.model.report import Report
 from arc.model.task import Task
-from arc.model.text import slug_of
 from arc.render import words
 from arc.render.markup import code, plain
 
@@ -19,9 +18,7 @@ _MOST_FILES = 200
 
 
 def path_of(task: Task) -> str:
-    path = f".arc/reports/{task.id}-{slug_of(task.state['slug'])}.record.md"
-    taken = path in task.state["artifacts"].values()  # by a phase with a name such as `record_`
-    return path.removesuffix(".md") + ".task.md" if taken else path
+    return task.record_path
 
 
 def page(report: Report) -> str:

@@ -14,7 +14,7 @@ from arc.model.task import Task
 from arc.storage import taken, tasks
 from arc.storage.checkout import head_name, rescue_root
 from arc.storage.files import git_top
-from arc.storage.store import ATTRIBUTES, LOCAL, Store, parse_state, state_path
+from arc.storage.store import LOCAL, Store, parse_state, state_path
 
 _WITHOUT_IT = "To go on without it, the person runs `arc pause`."
 
@@ -95,7 +95,7 @@ def loss_of(store: Store, task_id: str) -> Loss | None:
     if found.is_stashed:
         way = (
             f"`git stash pop` brings them back. Or {way} "
-            f"To pop after that, first delete them again, with {ATTRIBUTES} if it is untracked; then `resume`."
+            "To pop after that, first delete them again; then `resume`."
         )
     return Loss(task, copy, ArcError("lost_task", message, f"{way} {_WITHOUT_IT}"))
 

@@ -152,7 +152,8 @@ class Store(Files):
             raise ArcError("too_large", message, hint)
         self.save(path, text)
         with suppress(ArcError):
-            if self.read(ATTRIBUTES, 0) is None:
+            # No sooner: while it is untracked, it stands in the way of a pull that brings one.
+            if closing and self.read(ATTRIBUTES, 0) is None:
                 self.save(ATTRIBUTES, _GENERATED, durable=False)
 
     def save(self, path: str, text: str, *, durable: bool = True) -> None:

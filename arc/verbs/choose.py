@@ -8,7 +8,8 @@ from arc.model.text import some
 from arc.storage import rescue, taken
 from arc.storage.index import list_tasks
 from arc.storage.store import Store
-from arc.storage.tasks import named, taken_up
+from arc.storage.tasks import named, taken_up, waits_for
+from arc.storage.worktrees import project_around
 
 
 def choose(store: Store, name: str | None, *, waiting: bool = False) -> Task:
@@ -16,7 +17,10 @@ def choose(store: Store, name: str | None, *, waiting: bool = False) -> Task:
     rescue.require_whole(store, name)
     if name is not None:
         return named(store, name)
-    here = [(task.id, task.state["title"]) for task in taken_up(store)]
+    tasks = list(taken_up(store))
+    # With its plan approved, a queued task has nothing to do until its turn.
+    tasks = [task for task in tasks if not (task.plan and waits_for(store, task))] or tasks
+    here = [(task.id, task.state["title"]) for task in tasks]
     if len(here) == 1 and not waiting and len(taken.read(store).ids) == 1:
         return named(store, here[0][0])
 
@@ -40,6 +44,10 @@ def choose(store: Store, name: str | None, *, waiting: bool = False) -> Task:
         )
     if problems:
         raise next(iter(problems.values()))
+    if (around := project_around(store)) and (ids := taken.read(around).ids):
+        raise ArcError(
+            "no_task", "No task is taken up in this worktree.", f"`resume {ids[0]}` carries it on here."
+        )
     raise ArcError(
         "no_task", "There is no open task.", "Start one with /arc:plan, /arc:do or `arc new TITLE`."
     )

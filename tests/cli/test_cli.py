@@ -171,3 +171,58 @@ def test_a_closed_pipe_is_no_error(repo):
     done = subprocess.run([ARC, "status"], cwd=repo.path, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert done.stderr == b""
+
+
+def test_at_the_plans_gate_the_person_finds_the_grant_and_the_agents_words(repo):
+    repo.drafted()
+    repo.replace(repo.plan_path(), "## Risks", "## Decide\nA mounted `.env` now raises an error.\n\n## Risks")
+    repo.project.submit()
+    code, screen = repo.at_terminal("approve", answer="t")
+    assert code == 0 and "--through docs" in screen and "Someone parses" not in screen
+    assert "Decide, in the agent's words" in screen and "│ A mounted `.env`" in screen
+    assert "through docs" in repo.run("status").stdout
+
+
+def test_concerns_lead_and_stand_beside_the_question_and_d_pages_the_diff(repo):
+    task = repo.planned()
+    for number in range(300):
+        repo.write(f"node_modules/package{number}/index.js", "x\n")
+    repo.implement(task)
+    repo.project.submit()
+    terminal = repo.terminal("approve", env={"NO_COLOR": "1", "PAGER": "grep GREETING"})
+    terminal.expect_exact("[y/N]")
+    lines = terminal.before.splitlines()
+    assert len(lines) < 20 and lines[2] == "Concerns" and lines[-2] == "1 concern: out of scope."
+    assert "node_modules/ (300 files)" in lines[3] and ".gitignore" in lines[3]
+    terminal.sendline("d")
+    terminal.expect_exact('+GREETING = "hello"')
+    terminal.expect_exact("[y/N]")
+    terminal.sendline("y")
+    terminal.expect_exact("may write src/greet.py")
+
+
+def test_drop_asks_unless_the_task_is_named_and_keeps_the_reason(repo):
+    task = repo.drafted()
+    assert repo.at_terminal("drop", answer="n")[0] == 1
+    assert "[y/N]" not in repo.at_terminal("drop", task, "-m", "The API is too slow")[1]
+    assert repo.project.log(grep="too slow")["tasks"][0]["status"] == "dropped"
+
+
+def test_status_its_line_and_the_log_agree_after_an_edit(repo):
+    repo.implement(repo.planned())
+    repo.project.submit()
+    repo.write("src/greet.py", "hello again\n")
+    assert repo.view()["status"] == repo.project.log(grep="Say hello")["tasks"][0]["status"] == "working"
+    assert repo.run("status", "--line").stdout.split()[-1] == "working"
+
+
+def test_a_plan_starts_from_another_and_is_shown_whole(repo):
+    cell = "a-very-long-word-" * 6
+    repo.write("src/theirs.md", f"# Their plan\n\n| a | b |\n|---|---|\n| {cell} | {cell}end |\n")
+    assert repo.json("new", "Mine", "--from", "theirs.md", cwd=repo.path / "src")["ok"]
+    assert cell in repo.read(repo.plan_path()) and "…" not in repo.at_terminal("show")[1]
+    assert repo.json("new", "Mine", "--from", "absent.md")["error"]["code"] == "unreadable"
+
+
+def test_help_shows_no_python_types(repo):
+    assert not any("<bool>" in repo.run(*verb, "--help").stdout for verb in ([], ["status"], ["approve"]))

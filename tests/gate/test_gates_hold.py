@@ -27,25 +27,39 @@ PHASES = {
     "fix": ["plan", "test", "impl"],
 }
 NO_GATE = {("do", "impl"), ("fix", "test")}
-GREETING, TEST = "src/greet.py", "tests/test_greet.py"
-CODE = (GREETING, TEST, "src/other.py", "stray.py")
+GREETING, TEST, INNER = "src/greet.py", "tests/test_greet.py", "lib/src/other.py"
+CODE = (GREETING, TEST, "src/other.py", "stray.py", INNER)
 SOURCES = (*CODE, "README.md")
-CHECK = f"grep -q hello {GREETING}"
+# Each check leaves its name outside the project, so that the machine knows what ran.
+CHECKS = {name: f"echo {name} >> ../ran; grep -q hello {GREETING}" for name in ("first", "second")}
 PLANS = (
-    plan_text([GREETING, TEST], CHECK),
-    plan_text([GREETING, TEST], CHECK) + "\nA second thought.\n",
-    plan_text(["src/**", TEST], CHECK),
+    plan_text([GREETING, TEST], CHECKS["first"]),
+    plan_text([GREETING, TEST], CHECKS["first"]) + "\nA second thought.\n",
+    plan_text([GREETING, TEST, "src/other.py"], CHECKS["first"]),
+    plan_text(["src/**", TEST], CHECKS["second"]),
     "Not a plan.\n",
 )
+# A break takes seconds, so here the criterion needs none.
+PLANS = tuple(plan.replace("steps:", "    keeps: true\nsteps:") for plan in PLANS)
+GIT_MOVES = ("clean -fd", "clean -fdx", "checkout -- .", "stash -u", "reset --hard")
 EXAMPLES = int(os.environ.get("ARC_MACHINE_EXAMPLES", "15"))
 
 
 class Lifecycle(RuleBasedStateMachine):
-    @initialize(workflow=st.sampled_from(sorted(PHASES)), head_start=st.integers(0, 12))
-    def begin(self, workflow, head_start):
+    @initialize(
+        workflow=st.sampled_from(["feature", *sorted(PHASES)]),
+        head_start=st.integers(0, 12),
+        through=st.sampled_from([None, -1, -1, 1]),
+        submodule=st.sampled_from([False, False, True]),
+    )
+    def begin(self, workflow, head_start, through, submodule):
         self.folder = Path(tempfile.mkdtemp())
         self.repo = Repo.create(self.folder / "project")
-        self.writes, self.histories = 0, {}
+        if submodule:
+            self.repo.git("submodule", "add", Repo.create(self.folder / "lib").path.as_uri(), "lib")
+            self.repo.commit()
+        self.writes, self.histories, self.habit = 0, {}, through
+        self.commands = set()  # those that a person approved
         self.start(workflow)
         for _ in range(head_start):
             self.follow_next()
@@ -53,8 +67,10 @@ class Lifecycle(RuleBasedStateMachine):
     def start(self, workflow):
         self.workflow, self.task = workflow, self.repo.project.new("Task", workflow=workflow)["id"]
         self.approved = {}  # phase: the artifact's text as the person saw it
+        self.granted, self.passed_unseen = [], set()
         self.passed_on = []  # each version of the code that the check passed on
         self.checkpoints = [self.files(SOURCES)]
+        self.accepted = [self.files(SOURCES)]  # each version that the person had before them
         self.on_screen, self.waived, self.ending = None, False, None
 
     # What is there
@@ -77,18 +93,28 @@ class Lifecycle(RuleBasedStateMachine):
             assert error.hint, "a refusal says what to do next"
             return None
         if view["status"] == "done" and self.ending is None:
-            self.ending = self.files(CODE)
+            self.ending, self.last_texts = self.files(CODE), {p: self.artifact(p) for p in ("plan", "verify")}
         if view["phase"] != phase:
             self.checkpoints.append(self.files(SOURCES))
         return view
+
+    def commit(self):
+        for repo in (Repo(self.repo.path / "lib"), self.repo):
+            if (repo.path / ".git").exists():
+                repo.git("add", "-A")
+                repo.git("commit", "--allow-empty", "-m", "Work")
+
+    def is_guarding(self):
+        return self.ending is None and self.repo.project.status()["active"] == self.task
 
     # The agent
 
     @precondition(lambda self: self.ending is not None)
     @rule(workflow=st.sampled_from(sorted(PHASES)))
     def new(self, workflow):
-        self.repo.git("add", "-A")
-        self.repo.git("commit", "--allow-empty", "-m", "Done")
+        self.repo.git("update-index", "--no-assume-unchanged", "src/other.py", check=False)
+        self.repo.git("update-index", "--no-skip-worktree", "src/other.py", check=False)
+        self.commit()
         self.start(workflow)
 
     @rule(name=st.sampled_from(SOURCES), word=st.sampled_from(["hello", "hi", None]))
@@ -111,51 +137,92 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(verb=st.sampled_from(["step", "resume", "commit"]))
     def small_verb(self, verb):
         if verb == "commit":
-            self.repo.git("add", "-A")
-            self.repo.git("commit", "--allow-empty", "-m", "Work")
+            self.commit()
         else:
             self.attempt(getattr(self.repo.project, verb), *["S1"][: verb == "step"], task=self.task)
 
-    @rule()
-    def verify(self):
-        if self.attempt(self.repo.project.verify, self.task):
+    @rule(needed=st.booleans())
+    def verify(self, needed=False):
+        verified = self.attempt(self.repo.project.verify, self.task, needed=needed)
+        if verified and verified["checks"] and verified["checks"][0]["passed"]:
             assert "hello" in self.repo.read(GREETING)
             self.passed_on.append(self.files(CODE))
 
-    @rule()
-    def submit(self):
-        view = self.attempt(self.repo.project.submit, self.task)
+    @rule(blocked=st.sampled_from([None, None, "Stuck"]))
+    def submit(self, blocked=None):
+        before = len(self.repo.state(self.task)["history"])
+        view = self.attempt(self.repo.project.submit, self.task, blocked=blocked)
         if view and view["status"] == "waiting":
             self.on_screen = (view["gate"], view["digest"], self.shown(view["gate"]))
         elif view:
-            self.waived = False
-
-    @rule(number=st.integers(0, 3))
-    def reopen(self, number):
-        phases = PHASES[self.workflow]
-        if self.attempt(self.repo.project.reopen, phases[number % len(phases)], task=self.task):
-            self.approved = {p: t for p, t in self.approved.items() if p in phases[: number % len(phases)]}
+            phase = self.repo.state(self.task)["history"][before]["phase"]
             self.checkpoints.append(self.files(SOURCES))
+            if phase == "plan":
+                assert self.granted, "a plan passed with no grant"
+                assert self.artifact("plan") == PLANS[2], "more than a file was added"
+            if phase in ("plan", *self.granted):
+                self.approved[phase] = self.artifact(phase)
+                self.passed_unseen.add(phase)
+
+    @rule(number=st.integers(0, 3), by_agent=st.booleans())
+    def reopen(self, number, by_agent=True):
+        phases, project = PHASES[self.workflow], self.repo.project
+        project._client = "other" if by_agent else None
+        if self.attempt(project.reopen, phases[number % len(phases)], task=self.task):
+            self.approved = {p: t for p, t in self.approved.items() if p in phases[: number % len(phases)]}
+            self.granted = self.granted if by_agent else []
+            self.checkpoints.append(self.files(SOURCES))
+
+    # The agent, with git
+
+    @precondition(is_guarding)
+    @rule(move=st.sampled_from(GIT_MOVES))
+    def lose_files(self, move):
+        self.repo.git(*move.split())
+        assert self.repo.denial("stray.py"), f"`git {move}` disarmed the hook"
+        self.repo.project.resume(self.task)
+
+    @rule(flag=st.sampled_from(["--assume-unchanged", "--skip-worktree"]))
+    def hide_an_edit(self, flag):
+        self.repo.git("update-index", flag, "src/other.py", check=False)
+        self.edit_source("src/other.py", "hi")
+
+    @precondition(is_guarding)
+    @rule()
+    def work_in_a_worktree(self):
+        self.writes += 1
+        name = f".claude/worktrees/w{self.writes}"
+        self.repo.git("worktree", "add", name)
+        assert self.repo.denial(f"{name}/stray.py"), "a worktree is a way around the hook"
+        inside = Repo(self.repo.path / name)
+        inside.write("stray.py", f"hi {self.writes}\n")
+        inside.commit("Elsewhere", "stray.py")
+        self.repo.git("merge", "--ff-only", f"w{self.writes}", check=False)
+        self.repo.git("worktree", "remove", "--force", name)
 
     # The person
 
     @precondition(lambda self: self.on_screen)
-    @rule(waiver=st.sampled_from([None, None, "Fine as it is"]))
-    def approve_what_was_on_screen(self, waiver):
-        phase, digest, seen = self.on_screen
-        store = self.repo.store
-        if self.attempt(
-            decisions.approve, store, self.task, channel="terminal", digest=digest, waiver=waiver
-        ):
-            assert self.shown(phase) == seen, "an approval is of the bytes that the person saw"
-            self.approved[phase], self.waived = seen[0], bool(waiver)
-            self.checkpoints.append(self.files(SOURCES))
+    @rule(waiver=st.sampled_from([None, None, "Fine as it is"]), through=st.sampled_from([None, -1, 1, 2]))
+    def approve_what_was_on_screen(self, waiver, through=None):
+        (phase, digest, seen), phases = self.on_screen, PHASES[self.workflow]
+        last = None if through is None else phases[through % len(phases)]
+        options = {"channel": "terminal", "digest": digest, "waiver": waiver, "through": last}
+        if not self.attempt(decisions.approve, self.repo.store, self.task, **options):
+            return
+        assert self.shown(phase) == seen, "an approval is of the bytes that the person saw"
+        self.approved[phase], self.waived = seen[0], self.waived or bool(waiver)
+        self.commands |= {name for name, check in CHECKS.items() if phase == "plan" and check in seen[0]}
+        self.granted = phases[phases.index(phase) + 1 : phases.index(last) + 1] if last else self.granted
+        self.checkpoints.append(self.files(SOURCES))
+        self.accepted.append(self.files(SOURCES))
+        self.passed_unseen = set()
 
     @rule(verb=st.sampled_from(["reject", "waive", "pause", "reject", "waive", "drop"]))
     def decide_otherwise(self, verb):
         store = self.repo.store
-        if verb == "reject":
-            self.attempt(decisions.reject, store, self.task, "No", channel="terminal")
+        if verb == "reject" and self.attempt(decisions.reject, store, self.task, "No", channel="terminal"):
+            self.granted = []
         elif verb == "pause":
             decisions.pause(store)
         elif verb == "drop" and self.attempt(decisions.drop, store, self.task, channel="terminal"):
@@ -174,7 +241,9 @@ class Lifecycle(RuleBasedStateMachine):
         verb, text = view["next"]["verb"], view["next"]["text"]
         if verb == "approve":
             self.on_screen = (view["gate"], view["digest"], self.shown(view["gate"]))
-            self.approve_what_was_on_screen(None)
+            self.approve_what_was_on_screen(
+                "Go on" if "--waive" in text else None, self.habit if view["gate"] == "plan" else None
+            )
         elif verb == "reopen":
             self.reopen(PHASES[self.workflow].index(text.split("`reopen ")[1].split("`")[0]))
         elif verb == "step":
@@ -205,18 +274,42 @@ class Lifecycle(RuleBasedStateMachine):
 
     @invariant()
     def the_hook_and_the_gate_agree_on_scope(self):
-        if self.ending is not None or self.repo.project.status()["active"] != self.task:
+        if not self.is_guarding():
             return
         found = Gate.inspect(self.repo.store, tasks.named(self.repo.store, self.task))
         for name, text in self.files(SOURCES).items():
-            if found.phase["name"] != found.standing.phase:
+            amendment_waits = (found.name, found.standing.status) == ("plan", "waiting")
+            if found.name != found.standing.phase and not amendment_waits:
                 assert self.repo.denial(name), "while an approved artifact differs, no code may be written"
-            elif all(text != checkpoint[name] for checkpoint in self.checkpoints) and text is not None:
+            elif (
+                found.name == found.standing.phase
+                and all(text != checkpoint[name] for checkpoint in self.checkpoints)
+                and text is not None
+            ):
                 assert bool(self.repo.denial(name)) == (name in found.code.changes.out_of_scope), name
 
     @invariant()
     def done_had_evidence_or_a_waiver(self):
         assert not self.ending or self.waived or self.ending in self.passed_on, "done with no evidence"
+
+    @invariant()
+    def no_concern_reaches_done_unseen(self):
+        if not self.ending:
+            return
+        unseen = [n for n, text in self.ending.items() if all(text != seen[n] for seen in self.accepted)]
+        widened = "plan" in self.passed_unseen
+        is_wide = self.approved["plan"] in PLANS[2:]
+        planned = [GREETING, TEST, *["src/other.py"] * is_wide]
+        assert not widened, "the plan was widened, and nobody looked"
+        assert set(unseen) <= set(planned), f"{unseen} is out of scope, and nobody looked"
+        assert not ("verify" in self.passed_unseen and "false" in self.last_texts["verify"]), (
+            "not met, unseen"
+        )
+
+    @invariant()
+    def no_command_runs_that_a_person_did_not_approve(self):
+        ran = self.folder / "ran"
+        assert set(ran.read_text().split() if ran.exists() else []) <= self.commands
 
     @invariant()
     def history_only_grows(self):
@@ -244,6 +337,7 @@ class Lifecycle(RuleBasedStateMachine):
                 assert self.ending is not None, f"no way onward from {self.repo.view(self.task)}"
                 self.no_phase_is_passed_without_a_persons_approval_of_those_bytes()
                 self.done_had_evidence_or_a_waiver()
+                self.no_concern_reaches_done_unseen()
             finally:
                 shutil.rmtree(self.folder)
 

@@ -94,3 +94,16 @@ def test_a_gate_too_long_for_the_chat_cannot_be_approved_there(repo, chat):
     for _ in range(2):
         assert f"arc approve {task}" in chat.type("approve")["stopReason"]
     assert repo.view()["status"] == "waiting"
+
+
+def test_a_typed_approval_can_grant_and_waive(repo, task, chat):
+    assert "/arc:approve --through docs" in chat.end_turn()["systemMessage"]
+    assert "Did you mean" in chat.type("approve", "--through doc")["stopReason"]
+    assert "You may write: src/greet.py" in told(chat.type("approve", f"{task} —through docs"))
+    repo.project.submit(blocked="No network")
+    assert "--waive WHY" in chat.end_turn()["systemMessage"]
+    told(chat.type("approve", "--waive it is fine"))
+    assert [repo.events(task)[i].get(key) for i, key in ((2, "through"), (-1, "waiver"))] == [
+        "docs",
+        "it is fine",
+    ]

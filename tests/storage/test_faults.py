@@ -62,7 +62,7 @@ def test_16_processes_start_a_task_each(repo):
     assert repo.denial("src/greet.py")
 
 
-@pytest.mark.parametrize(("command", "room"), [("step S1", 0), ("step S1", 2_000), ("new Another", 1_500)])
+@pytest.mark.parametrize(("command", "room"), [("step S1", 0), ("step S1", 2_000), ("new Another", 1_000)])
 def test_a_write_that_runs_out_of_room_changes_nothing(repo, command, room):
     task = repo.planned()
     before, listed = repo.read(state_path(task)), repo.project.status()
@@ -70,6 +70,7 @@ def test_a_write_that_runs_out_of_room_changes_nothing(repo, command, room):
         [ARC, *command.split(), "--json"],
         cwd=repo.path,
         capture_output=True,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # or a cut .pyc would be left behind
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
     )
     assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (1, "write_failed")

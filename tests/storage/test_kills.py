@@ -12,8 +12,8 @@ from arc.storage.files import Files
 
 def write(self, path, text, **_):
     Path(self.root, path).parent.mkdir(parents=True, exist_ok=True)
-    with open(Path(self.root, path), "w") as file:
-        for line in text.splitlines(keepends=True):
+    with open(Path(self.root, path), "wb") as file:
+        for line in (text.encode() if isinstance(text, str) else text).splitlines(keepends=True):
             file.write(line)
 
 Files.write = write

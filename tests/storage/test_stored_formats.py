@@ -1,7 +1,11 @@
 """What a release stored opens in every later one. A sample here is never written again: add a new one."""
 
 import json
+import os
+import subprocess
+import sys
 
+import pytest
 from scratch import GREET, ROOT, Repo
 
 
@@ -27,3 +31,68 @@ def test_a_version_2_task_keeps_its_approvals_and_evidence_and_can_be_finished(t
     repo.commit()
     repo.git("rebase", "main", "topic")
     assert repo.project.check("main")["files"] == ["src/greet.py"]
+
+
+RELEASE = "3e6de37"
+WITH_THE_RELEASE = """
+import sys
+from scratch import Repo, refused
+
+repo = Repo(sys.argv[1])
+repo.git("checkout", "-b", "topic")
+finished = repo.finished()
+repo.commit()
+repo.git("checkout", "-b", "fixing", "main")
+fixing = repo.planned("fix", files=["src/greet.py", "tests/t.sh"], check="sh tests/t.sh")
+repo.write("tests/t.sh", "grep -q hello src/greet.py\\n")
+refused("checks_failed", repo.project.verify)
+repo.project.submit()
+repo.implement(fixing)
+repo.project.submit()
+print(finished, fixing)
+"""
+
+
+def test_a_signed_store_that_the_last_release_wrote_opens_whole_and_goes_on(repo, tmp_path, openssh):
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this clone lacks the commit {RELEASE}")
+    release, key = tmp_path / "release", tmp_path / "key"
+    release.mkdir()
+    subprocess.run(["tar", "-x"], cwd=release, input=archive.stdout, check=True)
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    repo.git("config", "user.signingkey", str(key))
+    repo.write(".arc/allowed_signers", f"developer@example.com {key.with_suffix('.pub').read_text()}")
+    repo.write(".arc/config.yaml", "mode: team\n")
+    repo.commit()
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(release), str(release / "tests")])}
+    old = subprocess.run(
+        [sys.executable, "-P", "-c", WITH_THE_RELEASE, repo.path],
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert old.returncode == 0, old.stderr
+    finished, fixing = old.stdout.split()
+    stored = repo.state(fixing)
+    assert stored["version"] == 2
+
+    view = repo.view(fixing)
+    assert (view["status"], view["concerns"]) == ("waiting", []) and "failed before the fix" in repo.summary()
+    assert repo.approve()["status"] == "done"
+    assert repo.state(fixing)["version"] == 3 and repo.state(fixing)["history"][:-1] == stored["history"]
+    repo.commit()
+    for branch, task, gates in (("fixing", fixing, 2), ("topic", finished, 4)):
+        repo.git("checkout", branch)
+        (summary,) = repo.project.check("main")["tasks"]
+        assert summary["id"] == task and summary["concerns"] == []
+        assert [approval["signer"] for approval in summary["approvals"]] == ["developer@example.com"] * gates
+    assert repo.json("promises")["data"]["promises"][0]["name"] == f"{finished}.C1"
+
+
+def test_a_state_has_a_line_to_an_event_and_each_list_once(repo):
+    task = repo.finished()
+    text = repo.read(f".arc/states/{task}.state.json")
+    assert text.count("\n") <= 40 and text.count('"Change the greeting"') == 1
+    assert text.count(repo.git("hash-object", "src/greet.py")) == 1
+    assert repo.git("check-attr", "linguist-generated", f".arc/states/{task}.state.json").endswith("true")

@@ -1,0 +1,185 @@
+"""What a person must not miss, and what an honest task never raises."""
+
+import sys
+
+import pytest
+from scratch import BREAK, GREET, PROVEN, REPORT, codes, refused
+
+HELLO = GREET.replace('"hi"', '"hello"')
+UNITTEST = f"{sys.executable} -m unittest discover -s tests"
+TESTS = """import unittest
+
+
+class Greeting(unittest.TestCase):
+    def test_file(self):
+        open("src/greet.py").close()
+
+    def test_hello(self):
+        self.assertIn("hello", open("src/greet.py").read())
+"""
+
+
+@pytest.fixture
+def tested(repo):
+    repo.write("tests/test_greet.py", TESTS)
+    repo.commit()
+    return repo
+
+
+def test_a_skipped_test_is_not_a_pass(tested):
+    tested.planned("do", files=["src/greet.py", "tests/test_greet.py"], check=UNITTEST)
+    refused("checks_failed", tested.project.verify)
+    tested.replace(
+        "tests/test_greet.py", "    def test_hello", "    @unittest.skip('later')\n    def test_hello"
+    )
+    assert tested.project.verify()["checks"][0]["counts"] == {"passed": 1, "failed": 0, "skipped": 1}
+    assert codes(tested.project.submit()) == ["tests_not_run"]
+    assert "(1 passed, 1 skipped)" in tested.summary()
+
+
+def test_a_check_that_fails_and_then_passes_on_the_same_code_is_flaky(repo, tmp_path):
+    task = repo.planned("do", check=f"test -e {tmp_path}/ran || ! touch {tmp_path}/ran")
+    refused("checks_failed", repo.implement, task)
+    repo.project.verify()
+    assert codes(repo.project.submit()) == ["flaky"]
+
+
+def test_a_check_that_the_docs_mend_is_not_flaky(repo):
+    task = repo.planned(check="grep -q hello README.md")
+    refused("checks_failed", repo.implement, task)
+    repo.write("README.md", "hello\n")
+    repo.project.verify()
+    assert "flaky" not in codes(repo.project.submit())
+
+
+@pytest.mark.parametrize(
+    "named, edits, expected",
+    [
+        ("tests/test_greet.py", {"tests/test_greet.py": None}, ["test_changed"]),
+        ("tests/**", {"tests/test_greet.py": "pass\n"}, ["test_changed"]),
+        ("tests/test_greet.py", {"tests/test_greet.py": "pass\n"}, None),
+        ("tests/**", {"tests/test_greet.py": TESTS + "\n# More\n"}, None),
+        ("tests/**", {"tests/test_greet.py": None, "tests/test_renamed.py": TESTS}, None),
+        ("**", {"tests/test_greet.py": None, "old/greet.txt": TESTS}, ["test_changed"]),
+    ],
+    ids=["deleted", "gutted", "named", "added to", "renamed", "moved away"],
+)
+def test_tests_that_went_stop_a_phase_with_no_gate(tested, named, edits, expected):
+    tested.planned("do", files=[named], check=None)
+    for name, text in edits.items():
+        (tested.path / name).unlink() if text is None else tested.write(name, text)
+    view = tested.project.submit()
+    assert (codes(view) if view["status"] == "waiting" else None) == expected
+
+
+def test_a_step_marked_done_with_nothing_changed(repo):
+    task = repo.planned(files=["src/greet.py", "src/other.py"], check=None)
+    repo.project.step("S1")
+    assert codes(repo.project.submit()) == ["nothing_changed"]
+    repo.implement(task)
+    assert codes(repo.project.submit()) == [] and "Planned, and not changed: src/other.py" in repo.summary()
+
+
+def test_a_second_task_is_not_credited_with_the_first_ones_edit(repo):
+    first, second = repo.planned("do"), repo.planned("do")
+    repo.implement(first)
+    assert repo.project.submit(first)["status"] == "done"
+    repo.implement(second)
+    assert codes(repo.project.submit(second)) == ["nothing_changed"]
+
+
+@pytest.mark.parametrize(
+    "review, expected",
+    [
+        (PROVEN, []),
+        (REPORT, ["unproven"]),
+        (REPORT.replace("true", "false"), ["not_met"]),
+        (PROVEN.replace("old: hello", "old: line 20"), ["break_survived"]),
+        (PROVEN.replace("---\n##", "open_findings: [It loops]\n---\n##"), ["open_finding"]),
+    ],
+    ids=["clean", "no break", "not met", "survived", "open finding"],
+)
+def test_a_review_with_no_gate_waits_only_for_a_concern(repo, review, expected):
+    repo.write(
+        ".arc/workflows/light.yaml",
+        "phases:\n- name: plan\n- {name: verify, writes: steps, requires: [verdicts], gate: false}\n",
+    )
+    repo.commit()
+    task = repo.planned("light")
+    repo.implement(task)
+    repo.review(task, review)
+    view = repo.project.submit()
+    assert (view["status"], view.get("concerns") and codes(view)) == (
+        ("waiting", expected) if expected else ("done", None)
+    )
+
+
+def test_a_break_is_tried_once_on_this_code_and_leaves_the_file_as_it_was(repo, tmp_path):
+    task = repo.implemented(
+        files=["src/greet.py", "tests/t.sh"],
+        check=f"echo >> {tmp_path}/runs; test ! -s tests/t.sh || sh tests/t.sh",
+    )
+    repo.write(repo.view()["artifacts"]["verify"], PROVEN)
+    assert "has not been tried" in refused("no_evidence", repo.project.submit).message
+    for _ in range(2):
+        verified = repo.project.verify(needed=True)
+        assert verified["breaks"][0]["caught"] is False and "strengthen" in verified["next"]["text"]
+    assert (tmp_path / "runs").read_text().count("\n") == 2 and repo.read("src/greet.py") == HELLO
+
+    repo.write("tests/t.sh", "grep -q hello src/greet.py\n")
+    assert repo.project.verify(task, needed=True)["breaks"] == [{"id": "C1", "caught": True}]
+    assert repo.project.submit()["concerns"] == []
+    assert "break caught: src/greet.py: hello → hullo" in repo.summary()
+
+
+def test_a_break_that_cannot_be_applied_is_named(repo):
+    task = repo.implemented()
+    assert (
+        "C1"
+        in refused("invalid_break", repo.review, task, PROVEN.replace("old: hello", "old: absent")).message
+    )
+
+
+def test_a_criterion_that_keeps_needs_no_break_and_may_pass_before_the_work(repo):
+    task = repo.drafted(check="true")
+    repo.replace(repo.plan_path(), "steps:", "    keeps: true\nsteps:")
+    repo.project.submit()
+    repo.approve()
+    repo.project.verify()
+    repo.implement(task)
+    repo.project.submit()
+    assert "before any work" not in repo.summary()
+    repo.approve()
+    repo.review(task, PROVEN.replace(BREAK, ""))
+    assert repo.project.submit()["concerns"] == []
+
+
+def test_a_check_that_passed_before_the_work_is_a_note(repo):
+    task = repo.planned(check="true")
+    repo.project.verify()
+    repo.implement(task)
+    assert repo.project.submit()["concerns"] == [] and "C1 passed before any work" in repo.summary()
+
+
+def test_a_check_that_cannot_start_is_pointed_out_at_the_plan_and_not_run(repo):
+    repo.drafted(check="no-such-runner; touch ran")
+    assert "no-such-runner" in repo.project.submit()["notes"][0] and "cannot start" in repo.summary()
+    assert not (repo.path / "ran").exists()
+
+
+def test_formatters_run_before_the_checks_and_again_after_the_docs(repo, tmp_path):
+    repo.configure("formatters: [\"sed -i.bak 's/ *$//' README.md src/greet.py && rm *.bak src/*.bak\"]\n")
+    task = repo.drafted(check=f"echo >> {tmp_path}/runs; ! grep ' $' src/greet.py")
+    repo.project.submit()
+    assert "$ sed -i.bak" in repo.summary()
+    repo.approve(through="verify")
+    repo.write("src/greet.py", HELLO + "A = 1  \n")
+    repo.implement(task)
+    repo.project.submit()
+    repo.review(task, REPORT)
+    repo.project.submit()
+    repo.write("README.md", "Hello  \n")
+    assert "formatters" in refused("no_evidence", repo.project.submit).message
+    repo.project.verify(needed=True)
+    assert repo.read("README.md") == "Hello\n" and (tmp_path / "runs").read_text() == "\n"
+    assert repo.project.submit()["status"] == "waiting"

@@ -1,0 +1,102 @@
+"""What finished tasks promised, and what later ones make of it."""
+
+import pytest
+from scratch import CHECK, GREET, plan_text, refused
+
+HELLO = GREET.replace('"hi"', '"hello"')
+
+
+@pytest.fixture
+def promise(repo):
+    task = repo.planned("do")
+    repo.implement(task)
+    repo.project.submit(task)
+    repo.commit()
+    return f"{task}.C1"
+
+
+def names(repo, *options):
+    return [promise["name"] for promise in repo.json("promises", *options)["data"]["promises"]]
+
+
+def test_they_are_listed_for_the_project_or_a_path_and_run_only_when_asked(repo, promise):
+    assert (
+        names(repo) == names(repo, "--file", "src") == [promise] and names(repo, "--file", "README.md") == []
+    )
+    assert all(text in repo.run("promises").stdout for text in ("Say hello", "Users asked for it", CHECK))
+    assert repo.project.log(file="src/greet.py")["tasks"][0]["promises"][0]["name"] == promise
+    assert f"[1/1] $ {CHECK}" in repo.run("promises", "--run").stderr
+    repo.write("src/greet.py", GREET)
+    assert names(repo) == [promise]
+    error = repo.json("promises", "--run")["error"]
+    assert error["code"] == "promises_broken" and promise in error["message"]
+
+
+def test_breaking_one_fails_the_evidence_until_the_plan_retires_it(repo, promise):
+    repo.project.submit(repo.drafted("do", check=None))
+    assert f"{promise} It says hello" in repo.summary() and CHECK in repo.summary()
+    assert "baseline" in repo.approve()["next"]["text"]
+    repo.project.verify()
+    repo.write("src/greet.py", GREET)
+    error = refused("checks_failed", repo.project.verify)
+    assert promise in error.message and "retires" in error.hint
+
+    repo.write(repo.plan_path(), plan_text(check=None, more="retires: [{promise: ffff.C9, why: No}]\n"))
+    assert "ffff.C9" in refused("invalid_plan", repo.project.submit).message
+    repo.write(
+        repo.plan_path(), plan_text(check=None, more=f"retires: [{{promise: {promise}, why: Too formal}}]\n")
+    )
+    repo.project.submit()
+    assert f"{promise} is retired: Too formal" in repo.summary()
+    repo.approve()
+    assert names(repo) == [promise]
+    assert repo.project.submit()["status"] == "done" and names(repo) == []
+
+
+def test_one_that_was_broken_before_the_work_is_a_note(repo, promise):
+    repo.write("src/greet.py", GREET)
+    repo.commit()
+    repo.planned(check=None)
+    repo.project.verify()
+    repo.write("src/greet.py", GREET + "A = 1\n")
+    repo.project.step("S1")
+    repo.project.verify()
+    assert repo.project.submit()["concerns"] == [] and "was broken before the work" in repo.summary()
+
+
+def test_a_plan_on_other_files_inherits_none(repo, promise):
+    repo.project.submit(repo.drafted(files=["src/other.py"], check=None))
+    assert promise not in repo.summary()
+
+
+def test_those_past_the_time_budget_are_named_and_not_run(repo):
+    repo.configure("promise_seconds: 0.05\n")
+    slow = repo.planned("do", check="sleep 0.1")
+    repo.implement(slow)
+    repo.project.submit(slow)
+    repo.project.submit(repo.drafted("do", check=None))
+    assert "does not run" in repo.summary() and f"{slow}.C1" in repo.summary()
+    repo.approve()
+    assert repo.project.verify()["checks"] == []
+
+
+def test_a_file_added_under_a_grant_brings_no_command_that_nobody_approved(repo, promise):
+    repo.planned(through="docs", files=["src/other.py"], check=None)
+    repo.write(repo.plan_path(), plan_text(["src/other.py", "src/greet.py"], check=None))
+    assert repo.project.submit()["status"] == "working" and repo.project.verify()["checks"] == []
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_they_follow_a_rename_as_the_log_does(repo, promise, committed):
+    for old, new in (("src/greet.py", "src/hi.py"), ("src/hi.py", "hello.py")):
+        repo.git("mv", old, new)
+        if committed:
+            repo.commit()
+        assert names(repo, "--file", new) == [promise]
+        assert [task["title"] for task in repo.project.log(file=new)["tasks"]] == ["Say hello"]
+
+
+def test_a_waived_check_and_a_dropped_task_promise_nothing(repo):
+    repo.approve(repo.planned("do", check="false"), waiver="Never mind")
+    repo.at_terminal("drop", repo.planned("do"))
+    assert names(repo) == []
