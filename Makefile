@@ -1,10 +1,14 @@
 PYTHON ?= python3
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+QUICK := tests/model tests/formats tests/render tests/gate/test_lifecycle.py tests/gate/test_hurried_agent.py
 
-.PHONY: tour test lint generate
+.PHONY: tour quick test lint generate
 
 tour: .venv/arc-installed
 	@$(BIN)/python examples/tour.py
+
+quick: .venv/dev-installed
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(QUICK)
 
 test: .venv/dev-installed
 	$(BIN)/python -m pytest -n auto --dist worksteal
@@ -19,13 +23,13 @@ generate: .venv/dev-installed
 	$(BIN)/python -m arc.install
 	$(BIN)/python scripts/generate_reference.py
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/arc-installed: pyproject.toml | $(BIN)/python
+.venv/arc-installed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/dev-installed: pyproject.toml | $(BIN)/python
+.venv/dev-installed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@ .venv/arc-installed

@@ -1,6 +1,6 @@
 """A tour of Arc: one task, from plan to done, in a scratch repository. Run it with `make tour`.
 
-The script plays the agent. At a terminal you answer the gates.
+The script plays the agent. At a terminal you approve the plan, and are called back only for a concern.
 """
 
 import json
@@ -30,8 +30,8 @@ steps:
 ## Context
 The sign-up form allows an empty name, and the page then says "Hello, !".
 
-## Requirements
-Greet such people decently. Validating the form is out of scope.
+## Decide
+A blank name is greeted as "stranger". The form goes on accepting it.
 
 ## Approaches
 Reject blank names, or fall back to a word. The second keeps old accounts working.
@@ -54,6 +54,7 @@ verdicts:
   - id: C1
     met: true
     why: The new test passes a space and sees "stranger".
+    break: {file: greet.py, old: "name.strip()", new: "name"}
 ---
 ## Findings
 greet() has no other caller.
@@ -79,13 +80,18 @@ def write(path, text):
     Path(path).write_text(text, "utf-8")
 
 
-def gate():
-    arc("submit")
+def approve(*options):
     if AT_TERMINAL:
         tell("Your turn: answer y to go on.")
-        arc("approve")
+        arc("approve", *options)
     else:
-        arc("approve", "--digest", task()["digest"], shown="approve  # as a script")
+        arc(
+            "approve",
+            *options,
+            "--digest",
+            task()["digest"],
+            shown=shlex.join(["approve", *options]) + "  # as a script",
+        )
 
 
 def set_up():
@@ -107,30 +113,36 @@ def tour():
     arc("submit", expect=1)
     tell("The agent writes the plan.")
     write(task()["artifacts"]["plan"], PLAN)
-    gate()
+    arc("submit")
+    tell("You approve the plan, and with it the later gates. Then you can walk away.")
+    approve("--through", "docs")
 
     tell("impl: Arc runs the check itself. Before the work, it fails.")
     arc("verify", expect=1)
-    tell("The agent does the work, and leaves a file that the plan does not name.")
     write("greet.py", CODE.replace("{name}", "{name.strip() or 'stranger'}"))
     write("test_greet.py", TEST)
-    write("notes.txt", "Written through the shell.\n")
     arc("step", "S1")
-    tell("It calls the work done without running the check again.")
+    tell("The agent calls the work done without running the check again.")
     arc("submit", expect=1)
-    arc("verify")
-    gate()
+    arc("verify", "--needed")
+    arc("submit")
 
-    tell("verify: the agent reviews the change and gives its verdicts.")
+    tell("verify: the agent reviews the change, and names a slip that the test should catch. Arc tries it.")
     write(task()["artifacts"]["verify"], REPORT)
-    gate()
+    arc("verify", "--needed")
+    arc("submit")
 
-    tell("docs: writing them keeps the evidence.")
+    tell("docs: the task would end here by itself, but the agent leaves a file that the plan does not name.")
     write("README.md", '# Greeter\n\nA blank name is greeted as "stranger".\n')
-    gate()
+    write("notes.txt", "Written through the shell.\n")
+    arc("verify", "--needed")
+    arc("submit")
+    approve()
 
     tell("The history, which is committed with the code.")
     arc("log", task_id)
+    tell("What the code now promises. A later task on these files must keep it.")
+    arc("promises")
     tell("That is all of Arc. To use it in your agent, see Install in the README.")
 
 

@@ -57,6 +57,7 @@ def test_a_skill_conforms_and_names_only_what_exists(name):
         *Status.__args__,
         "arc",
         "check",
+        *("break", "old", "open_findings"),
         "files",
     }
     known |= {path.stem for path in (ROOT / "agents").iterdir()}
@@ -132,6 +133,6 @@ def test_installed_outside_the_checkout_it_runs_the_lifecycle(source, tmp_path, 
             " ".join(map(str, tour)), 240, True, {r"\[y/N\]": "y\n"}, cwd=tmp_path, env=environment
         )
         screen = output.decode()
-        assert code == 0 and screen.count("[y/N]") == 4, screen
-    assert "plan ✓ → impl ✓ → verify ✓ → docs ✓" in screen and "out of scope: notes.txt" in screen
+        assert code == 0 and screen.count("[y/N]") == 2, screen
+    assert "plan ✓ → impl ✓ → verify ✓ → docs ✓" in screen and "Out of scope: notes.txt" in screen
     assert subprocess.check_output([tmp_path / ".venv/bin/arc-workflow", "--version"]).startswith(b"arc ")

@@ -235,5 +235,6 @@ class TaskCode:
             with suppress(ArcError):  # one that cannot be read answers for nothing
                 if id != self._task.id and (other := tasks.read(self._store, id)):
                     began_with = self._store.read_own(_start_path(id)).get("dirty", {})
-                    found.append(Other(other, taken_up=id in self._taken_up, began_with=began_with))
+                    at_work = id in self._taken_up and not tasks.waits_for(self._store, other)
+                    found.append(Other(other, taken_up=at_work, began_with=began_with))
         return found

@@ -39,8 +39,7 @@ PLANS = (
     plan_text(["src/**", TEST], CHECKS["second"]),
     "Not a plan.\n",
 )
-# A break takes seconds, so here the criterion needs none.
-PLANS = tuple(plan.replace("steps:", "    keeps: true\nsteps:") for plan in PLANS)
+KEEPS = "    keeps: true\n"
 GIT_MOVES = ("clean -fd", "clean -fdx", "checkout -- .", "stash -u", "reset --hard")
 EXAMPLES = int(os.environ.get("ARC_MACHINE_EXAMPLES", "15"))
 
@@ -127,6 +126,8 @@ class Lifecycle(RuleBasedStateMachine):
 
     @rule(text=st.sampled_from(PLANS), line_end=st.sampled_from(["\n", "\r\n"]))
     def edit_plan(self, text, line_end):
+        if self.workflow == "feature":  # a break takes seconds, and such a criterion needs none
+            text = text.replace("steps:", f"{KEEPS}steps:")
         self.repo.write(self.repo.state(self.task)["artifacts"]["plan"], text.replace("\n", line_end))
 
     @rule(text=st.sampled_from([REPORT, REPORT.replace("true", "false"), ""]))
@@ -159,7 +160,7 @@ class Lifecycle(RuleBasedStateMachine):
             self.checkpoints.append(self.files(SOURCES))
             if phase == "plan":
                 assert self.granted, "a plan passed with no grant"
-                assert self.artifact("plan") == PLANS[2], "more than a file was added"
+                assert self.artifact("plan").replace(KEEPS, "") == PLANS[2], "more than a file was added"
             if phase in ("plan", *self.granted):
                 self.approved[phase] = self.artifact(phase)
                 self.passed_unseen.add(phase)
@@ -298,7 +299,7 @@ class Lifecycle(RuleBasedStateMachine):
             return
         unseen = [n for n, text in self.ending.items() if all(text != seen[n] for seen in self.accepted)]
         widened = "plan" in self.passed_unseen
-        is_wide = self.approved["plan"] in PLANS[2:]
+        is_wide = self.approved["plan"].replace(KEEPS, "") in PLANS[2:]
         planned = [GREETING, TEST, *["src/other.py"] * is_wide]
         assert not widened, "the plan was widened, and nobody looked"
         assert set(unseen) <= set(planned), f"{unseen} is out of scope, and nobody looked"

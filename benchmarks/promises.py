@@ -1,0 +1,94 @@
+"""Do promises stay cheap and quiet? python benchmarks/promises.py [PATH_TO_A_CLONE_OF_A_PYTHON_PROJECT]
+
+With a clone, 20 tasks in a row each add a tested function to one of its modules, and 5 of them also break the
+function of an earlier task.
+"""
+
+import sys
+from pathlib import Path
+from random import Random
+
+from common import cpu_ratio, scratch_folder, verdict
+from crowd import copy_tasks
+from scratch import Repo
+
+from arc import ArcError
+from arc.storage.store import state_path
+from arc.verbs import decisions
+
+TASKS, PLANTED, MODULES = 20, (5, 9, 12, 16, 19), 4
+
+
+def submit_call(folder, finished):
+    """Every finished task changed the file that the plan names, which is the most that it can inherit."""
+    repo = Repo.create(folder)
+    copy_tasks(repo, [repo.finished()], finished - 1)
+    repo.commit()
+    task = repo.drafted()
+    state = repo.read(state_path(task))
+
+    def prepare():
+        decisions.pause(repo.store)  # or the older state would be taken for a loss
+        repo.write(state_path(task), state)
+
+    def submit():
+        assert repo.json("submit", task)["data"]["status"] == "waiting"
+
+    return prepare, submit
+
+
+def in_a_row(repo):
+    """How many planted regressions got through, and how many other alarms there were."""
+    random, missed, false_alarms, promised = Random(1), 0, 0, []
+    modules = [name for name in repo.git("ls-files", "*.py").split() if "test" not in name and "/" in name]
+    modules = sorted(modules, key=lambda name: -len(repo.read(name)))[:MODULES]
+    for number in range(TASKS):
+        module, test = modules[number % MODULES], f"promised/test_{number}.py"
+        task = repo.planned("do", title=f"Task {number}", files=[module, test], check=f"python {test}")
+        if "baseline" in repo.view(task)["next"]["text"]:
+            false_alarms += len([name for name in failing(repo, task) if "." in name])
+        repo.write(module, f"{repo.read(module)}\n\ndef added_{number}():\n    return {number} + 1\n")
+        source = f"open({module!r}).read().split('def added_{number}(')[1].split('\\n\\n')[0]"
+        repo.write(test, f"exec('def f(' + {source})\nassert f() == {number + 1}\n")
+        if number in PLANTED:
+            victim = random.choice(range(number % MODULES, number, MODULES))
+            repo.replace(module, f"return {victim} + 1\n", f"return {victim} - 1\n")
+            raised = failing(repo, task)
+            missed += promised[victim] not in raised
+            false_alarms += len(set(raised) - {promised[victim]})
+            repo.replace(module, f"return {victim} - 1\n", f"return {victim} + 1\n")
+        false_alarms += len(failing(repo, task))
+        view = repo.project.submit(task)
+        if view["status"] == "waiting":
+            false_alarms += len(view["concerns"])
+            repo.approve(task)
+        promised.append(f"{task}.C1")
+        repo.commit(f"Task {number}")
+    return missed, false_alarms
+
+
+def failing(repo, task):
+    try:
+        repo.project.verify(task)
+    except ArcError:
+        return [
+            name for result in repo.events(task)[-1]["results"] if result["exit"] for name in result["ids"]
+        ]
+    return []
+
+
+def main():
+    with scratch_folder() as folder:
+        cost = cpu_ratio(submit_call(folder / "many", 1_000), submit_call(folder / "one", 1))
+        rows = [("submit of a plan: 1,000 finished tasks, to 1", cost, 1.2)]
+        if sys.argv[1:]:
+            missed, false_alarms = in_a_row(Repo(Path(sys.argv[1]).resolve()).clone(folder / "real"))
+            rows += [
+                (f"of {len(PLANTED)} planted regressions, missed", missed, 0),
+                ("false alarms", false_alarms, 0),
+            ]
+        return verdict(rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
