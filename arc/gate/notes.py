@@ -62,7 +62,7 @@ def _of_checks(gate: Gate, plan: Plan) -> Iterator[str]:
     proven = {trial["id"] for trial in gate.trials or [] if trial["outcome"] == "caught"}
     for evidence in gate.evidence:
         doubtful = [id for id in evidence.check.criteria if id in must_change - proven]
-        if doubtful and evidence.before and not evidence.failed_before:
+        if doubtful and not gate.task.amends and evidence.before and not evidence.failed_before:
             yield f"The check of {some(doubtful)} passed before any work, so it may prove nothing."
         if evidence.was_broken:
             yield f"The promise {evidence.check.name} was broken before the work, and still is."
@@ -79,7 +79,7 @@ def _of_checks(gate: Gate, plan: Plan) -> Iterator[str]:
 def _of_steps(gate: Gate, plan: Plan) -> Iterator[str]:
     changed, done = list(gate.code.changes.files), gate.task.done_steps
     left: list[str] = []
-    for step in plan["steps"] if gate.code.tree.git else []:
+    for step in plan["steps"] if gate.code.tree.git and not gate.task.amends else []:
         idle = untouched(step["files"], changed) if step["id"] in done else []
         if len(idle) < len(set(step["files"])):  # with none changed, it is a concern
             left += idle

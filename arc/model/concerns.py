@@ -180,6 +180,8 @@ def _of_tests(task: Task, code: Code) -> Iterator[Concern]:
 
 
 def _of_steps(task: Task, code: Code) -> Iterator[Concern]:
+    if task.amends:  # its steps are those of the task that it amends
+        return
     done, changed = task.done_steps, [*code.changes.files, *code.changes.unseen]
     steps = [step for step in task.plan["steps"] if step["id"] in done] if task.plan and code.tree.git else []
     known = set(changed)

@@ -60,6 +60,8 @@ class Initialized(_Stamped):
     branch: NotRequired[str]
     queued_after: NotRequired[str]
     amends: NotRequired[str]
+    base: NotRequired[str]
+    builds_on: NotRequired[dict[str, str]]
 
 
 class _Contents(TypedDict, total=False):

@@ -106,6 +106,19 @@ class Task:
         """The finished task that this one follows up."""
         return self.beginning.get("amends") if self.beginning else None
 
+    @property
+    def base(self) -> str | None:
+        """With one, the task covers all on its branch that no finished task explains, as a follow-up does."""
+        return self.beginning.get("base") if self.beginning else None
+
+    @property
+    def builds_on(self) -> dict[str, str]:
+        """Those finished tasks, each with the id of its last approval."""
+        return self.beginning.get("builds_on", {}) if self.beginning else {}
+
+    def is_done_by(self, approval_id: str) -> bool:
+        return self.closed and not self.dropped and self.previous == approval_id
+
     # What was approved
 
     @property
