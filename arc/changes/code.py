@@ -9,6 +9,7 @@ from typing import Any
 
 from arc.changes import attribution, commits, diffs, hidden, reflog, snapshots
 from arc.changes.attribution import Changes, Checkout, Other
+from arc.changes.branch_work import BranchWork
 from arc.changes.origins import Start
 from arc.changes.tree import Tree, fingerprint_of
 from arc.model import digest
@@ -26,12 +27,16 @@ def _start_path(task_id: str) -> str:
     return f"{LOCAL}/start/{task_id}.json"
 
 
-def note_start(store: Store, task_id: str, tree: Tree, *, began_here: bool) -> None:
+def note_start(
+    store: Store, task_id: str, tree: Tree, *, began_here: bool, amends: str | None = None
+) -> None:
     """Remember how this checkout stood, so that what came before is not taken for the task's work."""
     if tree.git:
         start: dict[str, object] = {"dirty": tree.with_patches(tree.dirty), "hidden": hidden.at_start(tree)}
         start["mark"] = reflog.mark(reflog.read(tree.git))
         start["gitlinks"] = {p: tree.listing.files[p] for p, git in tree.listing.inner.items() if git.head}
+        if amends:  # a follow-up covers what has changed since that task
+            start["dirty"] = store.read_own(_start_path(amends)).get("dirty", {})
         if began_here:
             start["head"] = tree.git.head
         store.save(_start_path(task_id), dump(start))
@@ -65,6 +70,7 @@ class TaskCode:
         self._store = store
         self._task = task
         self.tree = Tree(store.root)
+        self._branch = None if task.base is None else BranchWork(store, task, self.tree)
 
     @property
     def head(self) -> str | None:
@@ -126,7 +132,7 @@ class TaskCode:
     @property
     def seen(self) -> dict[str, Change]:
         """Every change made here since the task began, whoever's it is."""
-        return self._seen.files
+        return self._branch.seen if self._branch else self._seen.files
 
     @cached_property
     def changes(self) -> Changes:
@@ -134,9 +140,9 @@ class TaskCode:
         if not self.tree.git:
             return changes
         start = self._start.get("hidden", {})
-        return changes._replace(
-            unseen=hidden.unseen(self.tree, self._task.plan, changes.files, start, self._began)
-        )
+        unseen = hidden.unseen(self.tree, self._task.plan, changes.files, start, self._began)
+        changes = changes._replace(unseen=unseen)
+        return self._branch.as_shown(changes) if self._branch else changes
 
     @property
     def changed_by_others(self) -> dict[str, str]:
@@ -158,8 +164,8 @@ class TaskCode:
             snapshots.prune(self._store.root, self._taken_up)
 
     def for_the_record(self, paths: list[str]) -> dict[str, Change]:
-        files = {path: self.changes.files[path] for path in paths if path in self.changes.files}
-        return self.tree.with_patches(files)
+        whole = self._sorted[0].files
+        return self.tree.with_patches({path: whole[path] for path in paths if path in whole})
 
     @cached_property
     def _seen(self) -> commits.Seen:
@@ -189,6 +195,8 @@ class TaskCode:
             alongside=lambda: self._alongside,
             earlier=lambda: self._earlier,
         )
+        if self._branch:
+            return self._branch.sort_out(checkout)
         return attribution.sort_out(self._task, checkout)
 
     @cached_property

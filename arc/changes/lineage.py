@@ -26,7 +26,7 @@ def explains(
         return _Version(content, None if found is None else tuple(found))
 
     latest = every = [version(seen["before"])]
-    for change in _in_order(approved):
+    for change in in_order(approved):
         # A task may have begun on another's uncommitted work. Its change then includes that, from further back.
         reached = [_applied(change, earlier, version(change["after"])) for earlier in every]
         reached += [
@@ -41,7 +41,7 @@ def explains(
     )
 
 
-def _in_order(changes: Sequence[Change]) -> list[Change]:
+def in_order(changes: Sequence[Change]) -> list[Change]:
     """One that begins where another ends comes after it, though it may have been approved first."""
     left, ordered = list(changes), []
     while left:
