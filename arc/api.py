@@ -13,8 +13,8 @@ from arc.storage.store import Store
 if TYPE_CHECKING:
     from threading import Event
 
-    from arc.audit.summary import Checked
     from arc.history.log import Log
+    from arc.model.checked import Checked
     from arc.verbs.resume import Briefing
     from arc.verbs.status import Overview, Shown
     from arc.verbs.verified import Verified
@@ -59,12 +59,28 @@ class Project:
         slug: str | None = None,
         after: str | None = None,
         source: str | os.PathLike[str] | None = None,
+        amends: str | None = None,
+        base: str | None = None,
     ) -> TaskView:
-        """Start a task, take it up, and write its plan: from the template, or from the file `source`."""
+        """Start a task, take it up, and write its plan: from the template, or from the file `source`.
+
+        With `amends` it follows up a finished task, and has that task's plan.
+        With `base` it also covers what was committed since that branch and is not approved.
+        """
         from arc.verbs.new import new
 
         path = None if source is None else os.path.join(self.root, os.path.expanduser(source))
-        return new(self._store, title, workflow, self._client, slug=slug, after=after, source=path)
+        return new(
+            self._store,
+            title,
+            workflow,
+            self._client,
+            slug=slug,
+            after=after,
+            source=path,
+            amends=amends,
+            base=base,
+        )
 
     def status(self, task: str | None = None, *, all: bool = False) -> Overview:
         """The open tasks (with `all`, the closed ones too), and one in full: by default the active one."""

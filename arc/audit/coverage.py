@@ -1,106 +1,142 @@
-"""For `arc check`: the files of a branch that the finished tasks do not account for."""
+"""The files of a branch that the finished tasks do not account for, each with its cause."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 
-from arc.audit import lineage
-from arc.audit.commit_files import Snapshot
-from arc.audit.rules import Failure
-from arc.changes.tree import Tree, counts
-from arc.model.records import PLAN, Change
-from arc.model.scope import Scope, is_reserved, step_patterns
+from arc.audit import hints
+from arc.audit.branch import Branch, owner_of
+from arc.changes.claims import Claims
+from arc.changes.tree import counts
+from arc.model.checked import Failure, FailureCode
+from arc.model.errors import ArcError
+from arc.model.records import Change
+from arc.model.scope import Scope, is_reserved
 from arc.model.task import Task
 from arc.model.text import some
-
-Claims = list[tuple[Task, Change]]
-
-
-def differences(old: Snapshot, new: Snapshot) -> dict[str, Change]:
-    paths = sorted({path for path, _ in old.contents.items() ^ new.contents.items()})
-    return {path: _between(old, new, path) for path in paths}
+from arc.storage import tasks
+from arc.storage.store import state_path
 
 
-def unexplained(
-    fork: Snapshot,
-    head: Snapshot,
-    needs_approval: Callable[[str], bool],
-    finished: Sequence[Task],
-    others: Sequence[Task],
-) -> Iterator[Failure]:
-    claims, committed = _claims(finished), Tree(head.root)
+class Coverage:
+    """`others` are the open and the dropped tasks. `start_over` is the hint while a task's record is unsound."""
 
-    def explained(path: str, by: Claims) -> bool:
-        approved, seen = [change for _, change in by], _between(fork, head, path)
-        if [(c["before"], c["after"]) for c in approved] == [(seen["before"], seen["after"])]:
-            return True  # the usual case, which needs no file's lines
-        return bool(by) and lineage.explains(approved, seen, lambda content: committed.lines("", content))
+    def __init__(
+        self,
+        branch: Branch,
+        needs_approval: Callable[[str], bool],
+        finished: Sequence[Task],
+        others: Sequence[Task],
+        start_over: str | None,
+    ) -> None:
+        self._branch, self._finished, self._others = branch, finished, others
+        self._start_over = start_over
+        self._claims = Claims(finished)
+        fork, head = branch.fork, branch.head
+        left = self._claims.unexplained(branch.tree, fork.commit, fork.contents, head.contents)
+        self._left = {path: change for path, change in left.items() if needs_approval(path)}
+        self.at_work: set[str] = set()
+        """The open tasks to which `failures` traced a change."""
 
-    paths = filter(needs_approval, sorted({*differences(fork, head), *claims}))
-    left = [path for path in paths if not explained(path, claims.get(path, []))]
+    def failures(self) -> Iterator[Failure]:
+        for path, change in self._left.items():
+            code, message, hint = self._explain(path, change) if counts(path) else self._uncoverable(path)
+            yield {"code": code, "message": message, "hint": hint}
 
-    # Where the base renamed a file, git has carried the change to the new name.
-    for old in [path for path in left if path not in fork.contents and path not in head.contents]:
-        new = fork.git.renamed(old, fork.commit) if old.isprintable() else None
-        if new and not is_reserved(new) and explained(new, [*claims[old], *claims.get(new, [])]):
-            left = [path for path in left if path not in (old, new)]
+    def _explain(self, path: str, change: Change) -> tuple[FailureCode, str, str]:
+        claims = self._claims.on(path)
+        for task in self._others:
+            # A plan that is only approved does not take the blame for an edit of a finished task's file.
+            has_begun = bool(task.recorded or task.done_steps or task.base is not None)
+            if not task.dropped and (has_begun or not claims) and _is_part_of(task, path):
+                self.at_work.add(task.id)
+                message = f"{path} was changed for task {task.id}, which is still in {task.phase['name']}."
+                is_finished_here = any(other.id == task.id for other in self._uncommitted)
+                return "task_open", message, self._way_on if is_finished_here else hints.finish(task)
+        if not claims:
+            return self._without_claim(path)
 
-    for path in left:
-        if fork.contents.get(path) == head.contents.get(path) and _named_later(path, claims[path], finished):
-            continue
-        yield _failure(path, claims.get(path, []), others, fork, head)
+        ids, hint = some([claim.task.id for claim in claims]), self._way_on
+        if self._branch.tree.files.get(path) == claims[-1].change["after"] != change["after"]:
+            add = hints.command("git", "add", "--", *self._to_add)
+            hint = f"The work tree has it as approved. Run {add} and commit."
+        if change["before"] == change["after"]:
+            return "change_missing", f"{path} lacks the change that was approved in task {ids}.", hint
+        return "change_differs", f"The change to {path} is not the one that was approved in task {ids}.", hint
 
+    def _without_claim(self, path: str) -> tuple[FailureCode, str, str]:
+        for task in self._others:
+            if task.dropped and _is_part_of(task, path):
+                message = f"{path} was changed for task {task.id}, which was dropped."
+                return "task_dropped", message, self._way_on
+        if is_reserved(path) and not self._uncommitted:
+            return (
+                "no_task",
+                f"{path} changed with no task. Arc's settings need an approval too.",
+                self._way_on,
+            )
+        return "no_task", f"{path} changed with no task.", self._way_on
 
-def _named_later(path: str, claims: Claims, finished: Sequence[Task]) -> bool:
-    """Did a later task's plan name the file? Then that may have undone the change before it was ever committed."""
-    last = max(task.approvals[PLAN]["timestamp"] for task, _ in claims)
-    return any(t.approvals[PLAN]["timestamp"] > last and path in step_patterns(t.plan) for t in finished)
+    def _uncoverable(self, path: str) -> tuple[FailureCode, str, str]:
+        if self._lacks_its_state(path):
+            return "no_task", f"{path} is committed without its task's state.", self._commit_records
+        paths = [path for path in self._left if not counts(path) and not self._lacks_its_state(path)]
+        kind = "Only Arc writes there" if is_reserved(path) else "It is generated, and belongs in .gitignore"
+        message = f"{path} changed, and no task can cover such a file. {kind}."
+        return "no_task", message, f"Run {hints.restore(self._branch.fork.commit, paths)} and commit."
 
+    def _lacks_its_state(self, path: str) -> bool:
+        owner = owner_of(path)
+        if owner is None or state_path(owner) in self._branch.head.contents:
+            return False
+        return bool(self._ignore_rule) or owner in self._branch.checkout.task_ids()
 
-def _between(old: Snapshot, new: Snapshot, path: str) -> Change:
-    return {"before": old.contents.get(path), "after": new.contents.get(path)}
+    @cached_property
+    def _way_on(self) -> str:
+        if self._start_over:
+            return self._start_over
+        # In CI, a task that git ignores has left no trace.
+        may_be_ignored = self._ignore_rule and not self._branch.checkout.task_ids()
+        if self._uncommitted or may_be_ignored:
+            return self._commit_records
+        return hints.have_approved(self._branch, self._finished, list(filter(counts, self._left)))
 
+    @cached_property
+    def _ignore_rule(self) -> str | None:
+        return self._branch.ignore_rule(state_path("task"))
 
-def _claims(finished: Sequence[Task]) -> dict[str, Claims]:
-    """For each path, its approved changes, in the order in which each was first approved."""
-    dated = [
-        (
-            next(a["timestamp"] for a in task.chain if task.files(a).get(path) == stored),
-            path,
-            task,
+    @property
+    def _commit_records(self) -> str:
+        if rule := self._ignore_rule:
+            add = hints.command("git", "add", "--force", ".arc/states", ".arc/plans", ".arc/reports")
+            return f"Git ignores the tasks' files ({rule}). Where the task was done, run {add} and commit."
+        return (
+            f"The task's files are not all committed. Run {hints.command('git', 'add', '.arc')} and commit."
         )
-        for task in finished
-        for path, stored in task.accepted.items()
-        if counts(path)
-    ]
-    claims: dict[str, Claims] = {}
-    for _, path, task in sorted(dated, key=lambda entry: entry[0]):
-        claims.setdefault(path, []).append((task, task.accepted[path]))
-    return claims
+
+    @cached_property
+    def _to_add(self) -> list[str]:
+        files = self._branch.tree.files
+        claimed = {path: claims[-1].change for path in self._left if (claims := self._claims.on(path))}
+        return [p for p, c in claimed.items() if files.get(p) == c["after"] != self._left[p]["after"]]
+
+    @cached_property
+    def _uncommitted(self) -> list[Task]:
+        """The tasks that answer for one of the changes, and that only the work tree has as finished."""
+        branch, found = self._branch, []
+        known = {task.id for task in self._finished}
+        for id in branch.checkout.task_ids():
+            path = state_path(id)
+            if id in known or (path in branch.head.contents and not branch.tree.is_dirty(path)):
+                continue
+            with suppress(ArcError):
+                task = tasks.named(branch.checkout, id)
+                if task.closed and not task.dropped and not self._left.keys().isdisjoint(task.accepted):
+                    found.append(task)
+        return [task for task in found if not branch.finished_before(task.id)]
 
 
-def _failure(path: str, claims: Claims, others: Sequence[Task], fork: Snapshot, head: Snapshot) -> Failure:
-    afresh = (
-        f"To have it approved: `git reset --soft {fork.commit[:8]}`, then a task whose plan names the file."
-    )
-    if path.startswith(".arc/") or not counts(path):
-        afresh = "A person may change Arc's settings during a task, and accept that at its gate."
-        afresh = afresh if counts(path) else "No task can cover such a file."
-    for task in others:
-        writes = [word for phase in task.phases.values() for word in phase["writes"]]
-        if not task.dropped and Scope(writes, task.plan, task.rules).allows(path):
-            message = f"{path} was changed for task {task.id}, which is not finished."
-            return Failure("task_open", message, f"Finish it (`arc resume {task.id}`) and commit .arc/.")
-        if not claims and Scope(["steps"], task.plan, task.rules).allows(path):
-            message = f"{path} was changed for task {task.id}, which was dropped."
-            return Failure("task_dropped", message, f"Undo the change. {afresh}")
-    if not claims:
-        return Failure("no_task", f"{path} changed with no task.", f"Undo the change. {afresh}")
-    ids = some([task.id for task, _ in claims])
-    if fork.contents.get(path) == head.contents.get(path):
-        message = f"{path} lacks the change that was approved in task {ids}."
-        return Failure(
-            "change_missing",
-            message,
-            "Commit that change. To do without it, finish a task whose plan names the file.",
-        )
-    message = f"The change to {path} is not the one that was approved in task {ids}."
-    return Failure("change_differs", message, f"Undo what was edited outside the task. {afresh}")
+def _is_part_of(task: Task, path: str) -> bool:
+    writes = [word for phase in task.phases.values() for word in phase["writes"]]
+    covers_the_branch = task.base is not None and not task.dropped
+    return covers_the_branch or path in task.recorded or Scope(writes, task.plan, task.rules).allows(path)

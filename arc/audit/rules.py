@@ -1,65 +1,96 @@
 """What `arc check` asks of a task that came from somewhere else, where anything could have been written."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from arc.model import digest
-from arc.model.events import Event
-from arc.model.records import PLAN, Change, Config, Workflow
+from arc.model.checked import FailureCode
+from arc.model.events import Approval
+from arc.model.follow_up import workflow_after
+from arc.model.records import PLAN, Change, Rules, Workflow
 from arc.model.scope import Scope
 from arc.model.task import Task, has_artifact
 from arc.model.text import some
 
-REDO = "Take the task's files in .arc/ off the branch, and put its changes through a new task."
 
-
-class Failure(NamedTuple):
-    code: str
+class Flaw(NamedTuple):
+    code: FailureCode
     message: str
-    hint: str
 
 
-def broken_history(task: Task) -> Iterator[Failure]:
+def broken_history(task: Task) -> Flaw | None:
     known: set[str] = set()
     linked = False
     for event in task.events:
         linked = linked or "phase" in event  # the first format's events have no links
         if linked and event.get("after") not in (known or {""}):
             message = f"The history of task {task.id} was rewritten, at or before `{event['event']}`."
-            yield Failure("history_rewritten", message, "Restore its state from a commit that has it whole.")
-            return
+            return Flaw("history_rewritten", message)
         known.add(digest.of_event(event))
+    return None
 
 
-def lost_events(task: Task, earlier: Sequence[Event], commit: str) -> Iterator[Failure]:
+def lost_events(task: Task, earlier: Task) -> list[str]:
     present = set(map(digest.of_event, task.events))
-    if lost := [f"`{event['event']}`" for event in earlier if digest.of_event(event) not in present]:
-        message = f"The history of task {task.id} was rewritten: commit {commit[:8]} had {some(lost, 3)}."
-        yield Failure("history_rewritten", message, "Put those events back, as they are in that commit.")
+    return [f"`{event['event']}`" for event in earlier.events if digest.of_event(event) not in present]
 
 
-def unfinished(task: Task) -> Iterator[Failure]:
+def unsupported(task: Task) -> Flaw | None:
+    """Does the task claim to be further than its approvals take it?"""
     phase, claimed = task.phase["name"], task.state["phase"]
-    void = [
-        e for e in task.events if (e["kind"] == "approved" or e["kind"] == "passed") and e not in task.chain
-    ]
-    if claimed != phase and not task.dropped:
+    if task.dropped:
+        return None
+    if not task.closed and (passed := _void_passing(task)):
+        if task.is_granted(phase):
+            cause = "a concern had come up that no person saw"
+        elif task.grant and "grant" in passed:
+            cause = f"the grant reaches only to {task.grant['through']}"
+        else:
+            cause = "no grant was in force"
+        return Flaw(
+            "beyond_grant", f"The {phase} gate of task {task.id} passed with nobody looking, though {cause}."
+        )
+    if claimed != phase:
         message = f"Task {task.id} claims the phase `{claimed}`, but its approvals lead to `{phase}`."
-        yield Failure("unsupported_phase", message, REDO if task.closed else f"Run `arc reopen {phase}`.")
-    elif not task.closed:
-        altered = any(event.get("phase") == phase for event in void)
-        cause = f"its approval of {phase} is not valid for it" if altered else f"it is still in {phase}"
-        message = f"Task {task.id} is not finished: {cause}."
-        yield Failure("task_open", message, f"Finish it (`arc resume {task.id}`) and commit .arc/.")
+        return Flaw("unsupported_phase", message)
+    return None
 
 
-def changed_artifacts(task: Task, digests: Mapping[str, str | None]) -> Iterator[Failure]:
-    for name, approval in task.approvals.items():
-        if approval.get("artifact") != digests.get(name):
-            path = task.state["artifacts"].get(name, f"The {name} of task {task.id}")
-            how = "changed after it was approved" if digests.get(name) else "is not committed"
-            hint = f"Commit it as approved: `arc show {task.id} --phase {name} --approved` prints that."
-            yield Failure("artifact_changed", f"{path} {how}.", hint)
+def _void_passing(task: Task) -> Approval | None:
+    """One that the replay refused at the present gate, and that no later `reopen` has left behind."""
+    for event in reversed(task.events):
+        if event["kind"] == "reopened" or event in task.chain:
+            break
+        if event["kind"] == "passed" and (event["phase"], event["previous"]) == (
+            task.phase["name"],
+            task.previous,
+        ):
+            return event
+    return None
+
+
+def unsound_follow_up(task: Task, earlier: Mapping[str, Task]) -> Iterator[Flaw]:
+    """`earlier` has those of the tasks that it builds on which the branch has."""
+    for id, approval in task.builds_on.items():
+        if id not in earlier or not earlier[id].is_done_by(approval):
+            yield Flaw(
+                "bad_follow_up",
+                f"Task {task.id} builds on task {id}, which this branch does not have as done.",
+            )
+    if task.amends is None:
+        return
+    if task.amends not in task.builds_on:
+        yield Flaw("bad_follow_up", f"Task {task.id} amends task {task.amends}, which was not done.")
+    elif amended := earlier.get(task.amends):
+        first = task.chain[0]
+        inherited = (first.get("plan"), first.get("rules"), first.get("promises", []))
+        if first["kind"] == "passed" and inherited != (amended.plan, amended.rules, amended.promises):
+            message = (
+                f"The plan or the rules that task {task.id} inherited are not those of task {amended.id}."
+            )
+            yield Flaw("bad_follow_up", message)
+        if lacking := lacks_of_workflow(task, workflow_after(amended)):
+            yield Flaw("bad_follow_up", f"Task {task.id} ran without {some(lacking)}, unlike a follow-up.")
 
 
 def own_artifacts(task: Task) -> list[str]:
@@ -73,7 +104,7 @@ def own_artifacts(task: Task) -> list[str]:
     ]
 
 
-def beyond_the_plan(task: Task) -> Iterator[Failure]:
+def beyond_the_plan(task: Task) -> Iterator[Flaw]:
     """No person stands behind a phase with no gate, so it may add only what the plan allowed it."""
     plan, rules, unplanned = None, None, []
     seen: dict[str, list[Change]] = {}
@@ -94,35 +125,33 @@ def beyond_the_plan(task: Task) -> Iterator[Failure]:
         message = (
             f"Task {task.id} claims {some(unplanned)}, which no person approved and its plan does not name."
         )
-        yield Failure("out_of_scope", message, REDO)
+        yield Flaw("out_of_scope", message)
 
 
-def looser_than(task: Task, config: Config, workflow: Workflow | None) -> Failure | None:
-    """Did the task run under weaker rules than these?"""
-    name, rules = task.state["workflow"], task.rules
-    if workflow is None:
-        message = f"Task {task.id} uses the workflow `{name}`, which the base does not have."
-        return Failure("loosened_rules", message, "Merge the workflow into the base first.")
+def lacks_of_workflow(task: Task, workflow: Workflow) -> list[str]:
+    """What the task's own definition lacks of this one."""
     lacking = []
     for phase in workflow["phases"]:
         own = task.phases.get(phase["name"])
         if own is None or (phase["gate"] and not own["gate"]):
             lacking.append(f"the {phase['name']} {'gate' if own else 'phase'}")
         else:
+            wider = [word for word in own["writes"] if word not in _with_halves(phase["writes"])]
             lacking += [f"`{r}` in {own['name']}" for r in phase["requires"] if r not in own["requires"]]
-            lacking += [
-                f"the guard on {w} in {own['name']}"
-                for w in own["writes"]
-                if w not in _with_halves(phase["writes"])
-            ]
+            lacking += [f"the guard on {word} in {own['name']}" for word in wider]
     known = [phase["name"] for phase in workflow["phases"]]
     lacking += [f"a gate after {n}" for n, own in task.phases.items() if n not in known and not own["gate"]]
-    if rules:
-        lacking += [f"the check `{check}`" for check in config["checks"] if check not in rules["checks"]]
-        wider = [path for path in rules["always_in_scope"] if path not in config["always_in_scope"]]
-        lacking += [f"the guard on {path}" for path in wider]
-    message = f"Task {task.id} ran without {some(lacking)}, unlike the base's rules."
-    return Failure("loosened_rules", message, REDO) if lacking else None
+    return lacking
+
+
+def lacks_of_rules(task: Task, wanted: Rules) -> list[str]:
+    own = task.rules or wanted
+    lacking = [f"the check `{check}`" for check in wanted["checks"] if check not in own["checks"]]
+    lacking += [
+        f"the formatter `{f}`" for f in wanted.get("formatters", []) if f not in own.get("formatters", [])
+    ]
+    wider = [path for path in own["always_in_scope"] if path not in wanted["always_in_scope"]]
+    return lacking + [f"the guard on {path}" for path in wider]
 
 
 def _with_halves(writes: list[str]) -> list[str]:

@@ -33,6 +33,14 @@ def new(
             "--from", "--source", metavar="FILE", help="Start the plan from another plan, or an issue's text."
         ),
     ] = None,
+    amends: Annotated[
+        str | None,
+        typer.Option(metavar="TASK", help="Follow up a finished task: one gate, for what changed since."),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Also cover what was committed since REF and is not approved."),
+    ] = None,
 ) -> None:
     """Start a task, and write its plan from the template.
 
@@ -40,7 +48,10 @@ def new(
     """
     source = source and os.path.abspath(os.path.expanduser(source))
     output.reply(
-        Project().new(title, workflow=workflow, slug=slug, after=after, source=source), task_lines.task
+        Project().new(
+            title, workflow=workflow, slug=slug, after=after, source=source, amends=amends, base=base
+        ),
+        task_lines.task,
     )
 
 

@@ -1,6 +1,7 @@
-"""SSH signatures, made with the key that git signs with."""
+"""SSH signatures, made with the key in git's `arc.signingkey`, or else the one that git signs with."""
 
 import os
+import re
 import subprocess
 from collections.abc import Collection
 from pathlib import Path
@@ -11,17 +12,19 @@ from arc.model.errors import ArcError
 
 _NAMESPACE = "arc"  # so that a signature made for git, or anything else, is never one of an approval
 _SECONDS_TO_SIGN = 120
+_NAME_A_KEY = "`git config --global arc.signingkey ~/.ssh/id_ed25519_arc.pub`"
 
 
 def sign(root: str, message: str, *, may_use_terminal: bool) -> str:
     git = Git.find(root)
-    key, program = (
+    own_key, git_key, program = (
         git.text("config", "--path", name, check=False) if git else ""
-        for name in ("user.signingkey", "gpg.ssh.program")
+        for name in ("arc.signingkey", "user.signingkey", "gpg.ssh.program")
     )
+    key = own_key or git_key
     if not key:
-        hint = "Name yours: git config --global user.signingkey ~/.ssh/id_ed25519.pub"
-        raise ArcError("no_signing_key", "In team mode an approval is signed, and git has no SSH key.", hint)
+        message = "In team mode an approval is signed, and Arc has no key."
+        raise ArcError("no_signing_key", message, f"Name your SSH key: {_NAME_A_KEY}.")
     with TemporaryDirectory() as folder:
         Path(folder, "approval").write_text(message)
         key_path = os.path.join(root, key)
@@ -42,8 +45,12 @@ def sign(root: str, message: str, *, may_use_terminal: bool) -> str:
             cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         except (OSError, subprocess.TimeoutExpired) as error:
             cause = str(error)
-    hint = "Nothing was approved. Check that git's user.signingkey is an SSH key; then, in a terminal: arc approve"
-    raise ArcError("signing_failed", f"The approval could not be signed: {cause}", hint)
+    message = f"The approval could not be signed with {'arc' if own_key else 'user'}.signingkey: {cause}"
+    hint = (
+        "Nothing was approved. If the key has a passphrase, run `arc approve` in a terminal."
+        f" If it is no SSH key, name one: {_NAME_A_KEY}."
+    )
+    raise ArcError("signing_failed", message, hint)
 
 
 def signers(allowed: str, message: str, signature: str, also: Collection[str]) -> list[str]:
@@ -55,6 +62,12 @@ def signers(allowed: str, message: str, signature: str, also: Collection[str]) -
         listed = (_keygen("find-principals", *files) or "").splitlines()
         names = [name for name in dict.fromkeys([*listed, *also]) if name and name.isprintable()]
         return [n for n in names if _keygen("verify", *files, "-n", _NAMESPACE, "-I", n, stdin=message)]
+
+
+def signer_for_other_uses(allowed: str, message: str, signature: str) -> str | None:
+    """Whose signature it would be, if their line did not limit the key to other namespaces."""
+    unlimited = re.sub(r'(?i)namespaces="[^"]*"', f'namespaces="{_NAMESPACE}"', allowed)
+    return next(iter(signers(unlimited, message, signature, ())), None)
 
 
 def _keygen(*arguments: str, stdin: str = "") -> str | None:

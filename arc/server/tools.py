@@ -28,6 +28,7 @@ def new(
     slug: str | None = None,
     after: str | None = None,
     source: str | None = None,
+    amends: str | None = None,
     project: str | None = None,
 ) -> CallToolResult:
     """Start a task. workflow: feature (default), do, fix. project, in every tool: the repository's path."""
@@ -38,6 +39,7 @@ def new(
             slug=slug or None,
             after=after or None,
             source=source or None,
+            amends=amends or None,
         )
     )
 

@@ -9,7 +9,8 @@ from arc.gate import artifacts
 from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.events import Initialized
-from arc.model.records import STATE_VERSION, State
+from arc.model.follow_up import WORKFLOW, workflow_after
+from arc.model.records import STATE_VERSION, State, Workflow
 from arc.model.task import Task
 from arc.model.text import folded, slug_of
 from arc.storage import rescue, tasks, workflows
@@ -18,7 +19,8 @@ from arc.storage.editing import stamp, take_up
 from arc.storage.files import as_text
 from arc.storage.index import list_tasks
 from arc.storage.store import Store
-from arc.verbs.view import TaskView, view
+from arc.verbs import follow_up
+from arc.verbs.view import TaskView, end_with_next, view
 
 
 def new(
@@ -30,8 +32,17 @@ def new(
     slug: str | None = None,
     after: str | None = None,
     source: str | None = None,
+    amends: str | None = None,
+    base: str | None = None,
 ) -> TaskView:
-    task, tree = Task(_blank_state(store, title, workflow, slug)), Tree(store.root)
+    amended = None if amends is None else follow_up.to_amend(store, amends)
+    if amended and source is not None:
+        raise ArcError("usage", "A follow-up has no plan of its own.", "Leave out --from, or --amends.")
+    if amended:
+        name, definition = WORKFLOW, workflow_after(amended)
+    else:
+        name, definition = folded(workflow), workflows.load(store, folded(workflow))
+    task, tree = Task(_blank_state(store, title, name, definition, slug)), Tree(store.root)
     beginning: Initialized = {
         "kind": "initialized",
         **stamp(task, "initialized"),
@@ -42,18 +53,25 @@ def new(
         beginning["branch"] = branch
     if after is not None:
         beginning["queued_after"] = _first_in_line(store, after)
+    if amended or base is not None:
+        follow_up.note_base(store, tree, beginning, base, amended)
     task.record(beginning)
+    if amended:
+        follow_up.inherit(store, task, amended)
     artifacts.lay_out(store, task, None if source is None else _read_source(source))
-    note_start(store, task.id, tree, began_here=True)
+    note_start(store, task.id, tree, began_here=True, amends=task.amends)
     with store.lock():
         take_up(store, task.id)  # first, so that no task of this checkout is ever without its gates
         store.write_state(task.state)
         rescue.keep(store, task)
     list_tasks(store)
-    return view(store, task, client)
+    shown = view(store, task, client)
+    if amended:
+        shown["writable"] = task.scope.describe()
+    return end_with_next(shown)
 
 
-def _blank_state(store: Store, title: str, workflow: str, slug: str | None) -> State:
+def _blank_state(store: Store, title: str, workflow: str, definition: Workflow, slug: str | None) -> State:
     title = " ".join(title.split())
     if not title or len(title) > limits.TITLE_CHARACTERS:
         message = f"A title has 1 to {limits.TITLE_CHARACTERS} characters; this one has {len(title)}."
@@ -62,7 +80,7 @@ def _blank_state(store: Store, title: str, workflow: str, slug: str | None) -> S
         message = "A slug is up to 40 letters, digits and single hyphens."
         raise ArcError("invalid_slug", message, f"Use `{slug_of(slug)}`, or leave it out.")
 
-    definition, id = workflows.load(store, folded(workflow)), uuid.uuid4().hex[:8]
+    id = uuid.uuid4().hex[:8]
     while store.read_state(id):
         id = uuid.uuid4().hex[:8]
     return {
@@ -70,7 +88,7 @@ def _blank_state(store: Store, title: str, workflow: str, slug: str | None) -> S
         "id": id,
         "title": title,
         "slug": slug_of(slug or title),
-        "workflow": folded(workflow),
+        "workflow": workflow,
         "phase": definition["phases"][0]["name"],
         "artifacts": {},
         "history": [],

@@ -4,11 +4,13 @@ import os
 import random
 
 import pytest
+from following import follow_to_a_pass, relink
 from markdown_it import MarkdownIt
-from scratch import GREET, Repo, plan_text, refused
+from scratch import GREET, REPORT, ROOT, Repo, plan_text, refused
 
-from arc.audit import check
+from arc.audit import check, rules
 from arc.model import digest, kept
+from arc.storage import tasks, workflows
 from arc.verbs import decisions
 
 HELLO = GREET.replace('"hi"', '"hello"')
@@ -49,46 +51,74 @@ def test_a_finished_task_passes_and_says_who_approved(branch):
     assert [proof["id"] for proof in branch.project.check()["tasks"]] == [task]
 
 
-def test_every_failure_is_named_with_its_fix(branch):
-    branch.finished()
+def test_every_failure_has_its_code_in_every_format(branch):
+    task = branch.finished()
     branch.write("stray.py", "x\n")
     branch.write("src/greet.py", HELLO + "LATE = 1\n")
     branch.commit()
-    done, error = branch.run("check", "--base", "main"), branch.json("check", "--base", "main")["error"]
-    assert done.returncode == 1 and error["code"] == "unapproved_changes"
-    for text in (done.stdout, error["message"]):
+    error = branch.json("check", "--base", "main")["error"]
+    assert error["code"] == "unapproved_changes"
+    assert [failure["code"] for failure in error["failures"]] == ["change_differs", "no_task"]
+    assert refused("unapproved_changes", branch.project.check, "main").failures == error["failures"]
+    runs = [branch.run("check", "--format", format) for format in ("text", "markdown")]
+    assert [done.returncode for done in runs] == [1, 1]
+    for text in (error["message"], *(done.stdout for done in runs)):
         assert "stray.py changed with no task" in text and "src/greet.py is not the one" in text
-        assert text.count("git reset --soft") == 2
+        assert "change_differs" in text and "no_task" in text
+        assert text.count(f"`arc new Follow-up --amends {task}`") == 1
 
 
-def test_the_advice_for_an_unapproved_change_works(branch):
+def test_a_check_that_a_later_task_saw_fail_is_not_said_to_pass(branch):
     branch.finished()
-    branch.write("stray.py", "x\n")
-    branch.write("src/greet.py", HELLO + "LATE = 1\n")
-    assert codes(branch) == ["change_differs", "no_task"]
-    branch.git("reset", "--soft", "main")
-    branch.done({name: branch.read(name) for name in ("stray.py", "src/greet.py")})
-    assert not failures(branch)
-
-
-def test_an_unapproved_edit_cannot_hide_under_a_later_task(branch):
-    branch.write("src/greet.py", "SECRET = 1\n" + GREET)
+    later = branch.planned("do")
+    branch.write("src/greet.py", GREET + "LATE = 1\n")
+    refused("checks_failed", branch.project.verify, later)
+    branch.approve(later, waiver="Known")
     branch.commit()
-    branch.finished()
-    assert codes(branch) == ["change_differs"]
-    branch.git("reset", "--soft", "main")
-    branch.done({"src/greet.py": branch.read("src/greet.py")})
-    assert not failures(branch)
+    for format in ("text", "markdown"):
+        shown = branch.run("check", "--format", format).stdout
+        assert f"in the later task {later}; here it passed" in shown and shown.count("passed") == 1
 
 
-def test_an_open_or_dropped_task(branch):
-    task = branch.implemented()
-    assert codes(branch) == ["task_open"] and len(failures(branch)) == 2
-    decisions.drop(branch.store, task, channel="terminal")
-    assert codes(branch) == ["task_dropped"]
-    branch.write("src/greet.py", GREET)
-    assert not failures(branch)
-    assert "was dropped" in branch.project.check("main")["notes"][0]
+def test_it_says_which_gates_nobody_looked_at(branch):
+    task = branch.drafted(check=None)
+    branch.project.submit(task)
+    branch.approve(task, through="verify")
+    branch.implement(task)
+    branch.project.submit(task)
+    branch.write(branch.view(task)["artifacts"]["verify"], REPORT.replace("Nothing.", "Loops for ever."))
+    branch.project.submit(task)
+    branch.project.submit(task)
+    branch.approve(task)
+    branch.commit()
+    for format in ("text", "markdown"):
+        done = branch.run("check", "--format", format)
+        assert done.returncode == 0 and done.stdout.count("nobody looked: allowed by Developer") == 2
+        assert done.stdout.index("C1 has no check") < done.stdout.index("Loops for ever.")
+
+
+def test_a_phase_may_be_named_like_the_record_page(repo):
+    phases = "[{name: plan}, {name: record_, sections: [Notes], writes: [steps]}]"
+    repo.write(".arc/workflows/own.yaml", f"phases: {phases}\n")
+    repo.commit()
+    repo.git("checkout", "-b", "topic")
+    task = repo.planned("own")
+    repo.implement(task)
+    repo.write(repo.view(task)["artifacts"]["record_"], "## Notes\nMine.\n")
+    repo.project.submit(task)
+    repo.approve(task)
+    assert not failures(repo)
+
+
+@pytest.mark.parametrize("workflow", ["feature", "fix"])
+def test_the_built_in_workflows_of_version_2_are_no_looser_than_todays(repo, workflow):
+    text = (ROOT / f"templates/workflows/{workflow}.yaml").read_text()
+    then = text.replace("[Context, Risks]", "[Context, Requirements, Approaches, Risks]")
+    then = then.replace("[steps]\n    requires: [same_tests", "[code]\n    requires: [same_tests")
+    assert then != text
+    repo.write(f".arc/workflows/{workflow}.yaml", then)
+    task = tasks.named(repo.store, repo.project.new("Old", workflow=workflow)["id"])
+    assert rules.lacks_of_workflow(task, workflows.built_in(workflow)) == []
 
 
 def _append(name, text):
@@ -118,7 +148,7 @@ TAMPERING = {
     "code undone": (lambda r, t: r.write("src/greet.py", GREET), "change_missing"),
     "docs edited": (_append("README.md", "Late.\n"), "change_differs"),
     "event taken out": (_without("checks run"), "history_rewritten"),
-    "approval taken out": (_without("verify approved"), "unsupported_phase"),
+    "approval taken out": (_without("verify approved"), "history_rewritten"),
     "author changed": (
         lambda r, t: r.edit_state(t, lambda s: s["history"][0].update(by="Other")),
         "history_rewritten",
@@ -145,12 +175,14 @@ def test_tampering_is_caught_also_in_a_single_commit(branch, case):
     tamper, code = TAMPERING[case]
     tamper(branch, branch.finished())
     assert code in codes(branch)
+    follow_to_a_pass(branch)
 
 
 def test_a_phase_claimed_with_no_approvals(branch):
     task = branch.drafted()
     branch.edit_state(task, lambda state: state.update(phase="docs"))
     assert codes(branch) == ["unsupported_phase"]
+    follow_to_a_pass(branch)
 
 
 def test_a_history_that_was_cut_back_and_grown_again(branch):
@@ -164,6 +196,7 @@ def test_a_history_that_was_cut_back_and_grown_again(branch):
     branch.approve(task)
     branch.project.submit(task)
     assert "`plan rejected`" in dict(failures(branch))["history_rewritten"]
+    follow_to_a_pass(branch)
 
 
 def test_a_task_that_the_base_has_finished_is_spent_and_stays_whole(repo):
@@ -201,6 +234,7 @@ def test_a_phase_with_no_gate_cannot_claim_more_than_the_plan(branch, claim, exp
 
     branch.edit_state(task, forge)
     assert codes(branch) == expected
+    follow_to_a_pass(branch)
 
 
 @pytest.mark.parametrize("way", ["rebase", "merge", "squash", "rename"])
@@ -364,10 +398,10 @@ def test_a_file_that_was_committed_with_crlf(repo, autocrlf):
 
 def test_a_head_that_is_no_commits_name_is_not_handed_to_git(branch):
     task = branch.finished()
-    branch.edit_state(task, lambda state: state["history"][0].update(head="a\0b"))
+    branch.edit_state(task, lambda state: (state["history"][0].update(head="a\0b"), relink(state)))
     branch.configure("checks: [make]\n")
     branch.git("branch", "--force", "main")
-    assert codes(branch) == ["history_rewritten", "loosened_rules"]
+    assert codes(branch) == ["loosened_rules"]
 
 
 def test_only_the_bases_config_exempts(repo):
@@ -405,6 +439,7 @@ def test_a_task_cannot_run_under_rules_loosened_for_a_moment(repo, name, text):
     repo.project.verify(task)
     repo.project.submit(task)
     assert codes(repo) == ["loosened_rules"]
+    follow_to_a_pass(repo)
 
 
 def test_a_task_keeps_the_rules_that_the_base_had_when_it_began(branch):
@@ -429,6 +464,8 @@ def test_waivers_and_script_approvals_are_listed(repo):
         assert "waived: The server is down" in done.stdout and "approved by a script" in done.stdout
     on_main(repo, lambda: repo.write(".arc/config.yaml", "{}\n"))
     assert codes(repo) == ["script_approvals_off"]
+    repo.git("merge", "main")
+    follow_to_a_pass(repo)
 
 
 def test_the_markdown_summary_keeps_users_text_as_text(branch):

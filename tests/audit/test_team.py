@@ -6,11 +6,13 @@ import subprocess
 import time
 
 import pytest
+from following import follow_to_a_pass, relink
 from scratch import GREET, REPORT, Repo, refused
 
 from arc.audit import check
 from arc.gate import signatures
-from arc.model import digest
+from arc.model import digest, kept
+from arc.storage import tasks
 from arc.verbs import decisions
 
 HELLO = GREET.replace('"hi"', '"hello"')
@@ -38,7 +40,7 @@ def signer_line(keys, name):
 
 def become(repo, keys, name):
     repo.git("config", "user.email", f"{name}@example.com")
-    repo.git("config", "user.signingkey", str(keys / f"{name}.pub"))
+    repo.git("config", "arc.signingkey", str(keys / f"{name}.pub"))
 
 
 def team(repo, keys, more=""):
@@ -53,17 +55,6 @@ def team(repo, keys, more=""):
 def codes(repo):
     repo.commit()
     return sorted({failure["code"] for failure in check.check(repo.store, "main")["failures"]})
-
-
-def relink(state):
-    """What a forger can do with no key: make every digest in the history fit again."""
-    previous, after = None, ""
-    for event in state["history"]:
-        event["after"] = after
-        if "id" in event:
-            event["previous"] = previous
-            previous = event["id"] = digest.of_approval(state["id"], event)
-        after = digest.of_event(event)
 
 
 def approval_in(state, phase):
@@ -92,7 +83,9 @@ def test_an_approval_that_was_not_given_fails(repo, keys, how, tmp_path):
             del last["signature"]
         elif how == "forged":
             repo.write("README.md", "Never seen.\n")
-            last["files"]["README.md"]["after"] = "100644 " + repo.git("hash-object", "README.md")
+            files = kept.read_files(state, last["files"])
+            files["README.md"]["after"] = "100644 " + repo.git("hash-object", "README.md")
+            last["files"] = kept.store_files(state, files, [])
         elif how == "replayed":
             last["signature"] = approval_in(state, "verify")["signature"]
         elif how == "moved":
@@ -112,6 +105,8 @@ def test_an_approval_that_was_not_given_fails(repo, keys, how, tmp_path):
     repo.edit_state(task, forge)
     assert repo.view(task)["status"] == "done"
     assert codes(repo) == ["unsigned" if how == "unsigned" else "bad_signature"]
+    if how in ("unsigned", "forged"):
+        follow_to_a_pass(repo)
 
 
 def test_a_signed_task_cannot_be_copied_or_lose_a_rejection(repo, keys):
@@ -190,14 +185,96 @@ def test_who_may_approve(repo, keys, rule, code):
     repo.done({"src/greet.py": HELLO})
     repo.git("checkout", ".arc/config.yaml")
     assert codes(repo) == [code]
+    follow_to_a_pass(repo, before_approving=lambda: become(repo, keys, "lead"))
+
+
+def test_a_grant_needs_the_bases_leave(repo, keys):
+    team(repo, keys)
+    task = repo.drafted("do", check=None)
+    repo.project.submit(task)
+    refused("approve_through_off", repo.approve, task, through="impl")
+    repo.write(".arc/config.yaml", "mode: team\napprove_through: true\n")
+    repo.approve(task, through="impl")
+    repo.git("checkout", ".arc/config.yaml")
+    repo.write("src/greet.py", HELLO)
+    repo.project.submit(task)
+    assert codes(repo) == ["approve_through_off"]
+    follow_to_a_pass(repo)
+
+
+@pytest.mark.parametrize("granter", ["lead", "author"])
+def test_only_someone_who_may_approve_a_gate_may_grant_it(repo, keys, granter):
+    team(repo, keys, "approve_through: true\napprovers: {impl: [lead@example.com]}\n")
+    task = repo.drafted("do", check=None)
+    repo.project.submit(task)
+    assert "may not grant impl" in refused("wrong_approver", repo.approve, task, through="impl").message
+    become(repo, keys, granter)
+    if granter == "author":
+        repo.write(".arc/config.yaml", "mode: team\napprove_through: true\n")
+    repo.approve(task, through="impl")
+    repo.git("checkout", ".arc/config.yaml")
+    repo.write("src/greet.py", HELLO)
+    repo.project.submit(task)
+    assert codes(repo) == ([] if granter == "lead" else ["wrong_approver"])
+
+
+def test_a_follow_up_is_no_way_round_the_approvers(repo, keys):
+    team(repo, keys, "approvers: {plan: [lead@example.com]}\n")
+    become(repo, keys, "lead")
+    first = repo.project.new("A nit", amends=repo.done({"src/greet.py": HELLO}))["id"]
+    repo.project.submit(first)
+    repo.approve(first)
+    become(repo, keys, "author")
+    repo.write("src/greet.py", HELLO + "NIT = 1\n")
+    second = repo.project.new("Another", amends=first)["id"]
+    repo.project.submit(second)
+    refused("wrong_approver", repo.approve, second)
+    repo.write(".arc/config.yaml", "mode: team\n")
+    repo.project.submit(second)
+    repo.approve(second)
+    repo.git("checkout", ".arc/config.yaml")
+    assert "wrong_approver" in codes(repo)
+    follow_to_a_pass(repo, before_approving=lambda: become(repo, keys, "lead"))
+
+
+def test_where_nobody_may_approve_every_gate_the_hint_is_a_task_with_a_plan(repo, keys):
+    team(repo, keys, "approvers: {plan: [author@example.com], impl: [lead@example.com]}\n")
+    task = repo.done({"src/greet.py": HELLO})
+    repo.write("src/greet.py", HELLO + "NIT = 1\n")
+    assert "--base" in refused("wrong_approver", repo.project.new, "A nit", amends=task).hint
+    assert codes(repo) == ["change_differs"]
+    follow_to_a_pass(repo)
+
+
+def test_arcs_own_key_comes_before_gits(repo, keys):
+    team(repo, keys)
+    repo.git("config", "user.signingkey", str(keys / "lead.pub"))
+    repo.done({"a.py": "1\n"})
+    repo.git("config", "--unset", "arc.signingkey")
+    repo.done({"b.py": "1\n"})
+    assert not codes(repo)
+    signers = [task["approvals"][0]["signer"] for task in repo.project.check("main")["tasks"]]
+    assert signers == ["author@example.com", "lead@example.com"]
+
+
+def test_a_signer_who_is_limited_to_git_is_told_so(repo, keys):
+    team(repo, keys)
+    task = repo.drafted("do", check=None)
+    repo.project.submit(task)
+    repo.write(".arc/allowed_signers", signer_line(keys, "author").replace(" ", ' namespaces="git" ', 1))
+    error = refused("bad_signature", repo.approve, task)
+    assert "author@example.com" in error.message and 'namespaces="git,arc"' in error.hint
+    repo.replace(".arc/allowed_signers", '"git"', '"git,arc"')
+    assert repo.approve(task)["phase"] == "impl"
 
 
 def test_with_no_key_nothing_is_approved(repo, keys):
     team(repo, keys)
     task = repo.drafted()
     repo.project.submit(task)
+    repo.git("config", "--unset", "arc.signingkey")
     repo.git("config", "user.signingkey", "3AA5C34371567BD2")
-    refused("signing_failed", repo.approve, task)
+    assert "arc.signingkey" in refused("signing_failed", repo.approve, task).hint
     repo.git("config", "--unset", "user.signingkey")
     assert "git config" in refused("no_signing_key", repo.approve, task).hint
     assert repo.view(task)["status"] == "waiting"
@@ -228,7 +305,7 @@ def test_a_key_in_an_ssh_agent_named_by_its_public_half(repo, keys, monkeypatch,
                 time.sleep(0.05)
             monkeypatch.setenv("SSH_AUTH_SOCK", socket)
             subprocess.run(["ssh-add", "-q", keys / "lead"], check=True)
-            repo.git("config", "user.signingkey", "key::" + (keys / "lead.pub").read_text().strip())
+            repo.git("config", "arc.signingkey", "key::" + (keys / "lead.pub").read_text().strip())
             task = repo.done({"src/greet.py": HELLO})
         finally:
             agent.terminate()
@@ -319,7 +396,7 @@ def test_two_branches_advance_one_task(repo, ours, theirs, style, ends):
     assert set(map(digest.of_event, history)) == set(map(digest.of_event, events))
     assert (view["phase"], view["status"]) == ends and "<<<<<<<" not in repo.git("show", "HEAD")
     found = {failure["code"] for failure in check.check(repo.store, "main")["failures"]}
-    assert found == ({"task_open"} if view["status"] == "working" else set())
+    assert found == set()
 
 
 def test_two_approved_plans_merge_to_one_that_nobody_approved(repo):
@@ -361,7 +438,7 @@ def test_two_worktrees_stay_apart_and_see_each_other(repo, tmp_path):
     side.commit()
     repo.implement(here)
     assert repo.project.submit(here)["out_of_scope"] == []
-    assert list(repo.state(here)["history"][-1]["files"]) == ["src/greet.py"]
+    assert list(tasks.named(repo.store, here).submitted) == ["src/greet.py"]
 
 
 def test_a_plans_gate_warns_only_of_a_real_overlap(repo):

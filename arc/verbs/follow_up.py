@@ -1,0 +1,114 @@
+"""What a task takes over from its branch: the finished tasks' work and, for a follow-up, one task's plan."""
+
+from contextlib import suppress
+
+from arc.changes import commits, git
+from arc.changes.branch_work import USUAL_BASES, first_known, fork_from
+from arc.changes.git import Git
+from arc.changes.tree import Tree
+from arc.gate import signing
+from arc.model import digest, limits
+from arc.model.amendment import step_digest
+from arc.model.errors import ArcError
+from arc.model.events import Approval, Initialized
+from arc.model.evidence import evidence_recorded
+from arc.model.records import PLAN
+from arc.model.task import Task
+from arc.storage import config, tasks
+from arc.storage.checkout import head_name
+from arc.storage.editing import stamp
+from arc.storage.store import Store, parse_state, state_path
+
+
+def to_amend(store: Store, name: str) -> Task:
+    task = tasks.named(store, name)
+    if task.dropped:
+        raise ArcError("closed", f"Task {task.id} was dropped.", "Start a new task, without --amends.")
+    if not task.closed:
+        hint = f"It can still take the change itself: `arc resume {task.id}`."
+        raise ArcError("not_done", f"Task {task.id} is not done.", hint)
+    if not signing.has_one_approver(config.load(store), [task, *signing.amended_by(store, task)]):
+        message = f"A follow-up's one gate stands for every gate of task {task.id}, and nobody may approve them all."
+        hint = "Start a task with a plan: `arc new TITLE --workflow do --base BRANCH`."
+        raise ArcError("wrong_approver", message, hint)
+    return task
+
+
+def note_base(
+    store: Store, tree: Tree, beginning: Initialized, base: str | None, amended: Task | None
+) -> None:
+    """Add to a task's first event from where its changes count, and whose approved work they stand on."""
+    if base is not None and not (tree.git and fork_from(tree.git, [base])):
+        hint = "Fetch the branch that this one will be merged into, and name it: --base origin/BRANCH"
+        raise ArcError("unknown_base", f"HEAD has no commit in common with `{base}` here.", hint)
+    if amended and base is None:
+        base = _base_of(store, tree.git, amended)
+    finished = _finished_since(store, tree, fork_from(tree.git, [base]) if tree.git and base else None)
+    if amended and amended.id not in finished:
+        hint = "A follow-up is for work that is not merged yet. Start a new task, without --amends."
+        raise ArcError("already_merged", f"Task {amended.id} is already in {base}.", hint)
+    beginning["base"], beginning["builds_on"] = base or "", finished
+    if amended:
+        beginning["amends"] = amended.id
+
+
+def inherit(store: Store, task: Task, amended: Task) -> None:
+    """The plan with its steps done, the waivers, and the last results, which are this task's baseline."""
+    source, evidence = amended.approvals[PLAN], evidence_recorded(amended)
+    passed: Approval = {
+        "kind": "passed",
+        **stamp(task, "passed", PLAN),
+        "id": "",
+        "by": git.user(store.root),
+        "channel": "submit",
+        "previous": None,
+        "workflow": task.workflow_digest,
+        "digest": source["digest"],
+        "plan": source["plan"],
+        "rules": source["rules"],
+    }
+    if amended.promises:
+        passed["promises"] = amended.promises
+    if waived := [one.result for one in evidence if one.fails and one.waived and one.result]:
+        passed["waiver"] = next(a["waiver"] for a in reversed(amended.chain) if "waiver" in a)
+        passed["results"] = waived
+    passed["id"] = digest.of_approval(task.id, passed)
+    task.record(passed)
+    steps = {step["id"]: step_digest(step) for step in source["plan"]["steps"]}
+    task.record({"kind": "done", **stamp(task, "inherited steps done"), "steps": steps})
+    if results := [one.result for one in evidence if one.result]:
+        run = stamp(task, "inherited run")
+        task.record({"kind": "run", **run, "results": results, "fingerprints": [], "baseline": True})
+
+
+def _base_of(store: Store, repository: Git | None, amended: Task) -> str:
+    """The one that `arc check` takes. For work on the trunk itself, the commit at which the work began."""
+    if repository is None:
+        return ""
+    others = [name for name in (amended.base, *USUAL_BASES) if name and name != head_name(repository.top)]
+    if (found := first_known(repository, others)) and fork_from(repository, [found[0]]):
+        return found[0]
+    began = [amended, *signing.amended_by(store, amended)][-1].heads[:1]
+    if began == [None]:
+        return ""
+    return fork_from(repository, [*filter(None, began), "HEAD"]) or ""
+
+
+def _finished_since(store: Store, tree: Tree, fork: str | None) -> dict[str, str]:
+    """Each with the id of its last approval."""
+    repository, ids = tree.git, store.task_ids()
+    if repository and repository.head and fork:
+        committed = commits.diff(repository, fork, repository.head)
+        at_fork = set(repository.text("ls-tree", "-rz", "--name-only", fork, "--", ".arc").split("\0"))
+        paths = {id: state_path(id) for id in ids}
+        ids = [id for id, p in paths.items() if p in committed or p not in at_fork or tree.is_dirty(p)]
+    finished = {}
+    for id in ids:
+        with suppress(ArcError):  # one that cannot be read answers for nothing
+            task = tasks.named(store, id)
+            earlier = (
+                repository.file_at(fork, state_path(id), limits.STATE_BYTES) if repository and fork else None
+            )
+            if task.closed and not task.dropped and not (earlier and Task(parse_state(id, earlier)).closed):
+                finished[id] = task.chain[-1]["id"]
+    return finished
