@@ -23,7 +23,11 @@ def code(fingerprint="now", files=()):
     changes = SimpleNamespace(files={}, out_of_scope=[], approved=[], unseen=[])
     changes.files = {path: {"before": None, "after": "100644 1"} for path in files}
     return SimpleNamespace(
-        fingerprint=fingerprint, whole=fingerprint, changes=changes, tree=SimpleNamespace(git=True)
+        known_as={fingerprint},
+        changed_by_others={},
+        whole=fingerprint,
+        changes=changes,
+        tree=SimpleNamespace(git=True),
     )
 
 

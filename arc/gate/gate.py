@@ -152,7 +152,7 @@ class Gate:
                 "artifact": self._glance.artifacts.get(self.name),
                 "files": {path: changes.files[path]["after"] for path in shown if path in changes.files},
                 "out_of_scope": changes.out_of_scope,
-                "code": self.code.fingerprint if self.judges_code else None,
+                "code": self.code.own_fingerprint if self.judges_code else None,
                 "concerns": self.concerns.every,
             }
         )

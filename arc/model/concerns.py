@@ -136,7 +136,8 @@ def _of_checks(task: Task, evidence: Sequence[Evidence], *, failure_is_due: bool
     for one in evidence:
         name, counts = one.check.name, one.result.get("counts") if one.result else None
         if one.fails and not one.was_broken and not failure_is_due:
-            numbers = f" ({told_counts(counts)})" if counts else ""
+            # A person who waived it is asked again only if this text changes: if more tests fail.
+            numbers = f" in {count(counts['failed'], 'test')}" if counts and counts["failed"] else ""
             before = " It failed before the work too." if one.failed_before else ""
             yield _concern("check_failed", f"The check {name} {one.outcome}{numbers}.{before}")
         if one.flaky:

@@ -130,7 +130,7 @@ def review_approved(task: Task) -> tuple[Review | None, list[Trial] | None]:
 def runs_on(task: Task, code: Code | None) -> list[Run]:
     if code is None or not task.runs:
         return []
-    names = {code.fingerprint}
+    names = set(code.known_as)
     for approval in reversed(task.chain):
         if names.intersection(approval.get("same_code", [])):
             names.update(approval["same_code"])

@@ -6,6 +6,7 @@ from arc.model.code import Code
 from arc.model.evidence import approved_checks
 from arc.model.records import PLAN, Phase
 from arc.model.requirements import unmet
+from arc.model.scope import Scope
 from arc.model.standing import Standing
 from arc.model.task import Task, has_artifact
 
@@ -28,7 +29,7 @@ def next_action(task: Task, standing: Standing, code: Code | None = None, *, for
         way = f"Run `reopen {task.phase['name']}` and go on from there."
         return _agent("reopen", f"No approval supports the phase `{standing.phase}`. {way}")
     if standing.status == "waiting":
-        return {"actor": "person", "verb": "approve", "text": _ask(task, gate, for_agent)}
+        return {"actor": "person", "verb": "approve", "text": _ask(task, gate, code, for_agent)}
 
     if standing.status == "working" and standing.waits_for and task.plan:
         action = _agent("resume", f"Queued. First finish task {standing.waits_for}: `resume` it.")
@@ -49,8 +50,10 @@ def next_action(task: Task, standing: Standing, code: Code | None = None, *, for
     return action
 
 
-def _ask(task: Task, gate: str, for_agent: bool) -> str:
-    blocked = task.submission is not None and "blocked" in task.submission
+def _ask(task: Task, gate: str, code: Code | None, for_agent: bool) -> str:
+    blocked = (
+        task.submission is not None and "blocked" in task.submission and any(unmet(task, task.phase, code))
+    )
     if not for_agent:
         waive = " --waive WHY" if blocked else ""
         return f"Decide: `arc approve {task.id}{waive}`, `arc reject {task.id} -m WHY` or `arc review`."
@@ -65,9 +68,7 @@ def _next_work(task: Task, phase: Phase, code: Code | None, for_agent: bool) -> 
     lead = f"Skill {phase['skill']}. " if for_agent else ""
     if task.submission and task.submission["phase"] == phase["name"]:
         lead += "It changed after it was submitted. "
-    # Only a run before the work can tell whether a promise was already broken.
-    wants_baseline = phase["baseline"] or (task.promises and not _has_begun(code))
-    if wants_baseline and approved_checks(task) and not task.runs and not task.done_steps:
+    if not task.runs and not task.done_steps and _wants_baseline(task, phase, code):
         return _agent("verify", lead + "Before any edit, run `verify` once for a baseline.")
     problem = next(unmet(task, phase, code), None)
     broken_earlier = problem and problem.code == "checks_failed" and "steps" not in phase["writes"]
@@ -82,6 +83,14 @@ def _next_work(task: Task, phase: Phase, code: Code | None, for_agent: bool) -> 
         drafted = any(event["kind"] == "drafted" and event["phase"] == phase["name"] for event in task.events)
         return _agent("submit", f"{lead}{'Revise' if drafted else 'Fill in'} {path}, then `submit`.")
     return _agent("submit", f"{lead}When the work is finished, `submit`.")
+
+
+def _wants_baseline(task: Task, phase: Phase, code: Code | None) -> bool:
+    """Only a run before the work can tell whether a promise was broken, or a test skipped, already."""
+    if phase["baseline"] or not approved_checks(task):
+        return bool(approved_checks(task))
+    edits_tests = "steps" in phase["writes"] and Scope(["tests"], task.plan, task.rules).describe()
+    return bool(task.promises or edits_tests) and not _has_begun(code)
 
 
 def _is_untracked_work(phase: Phase) -> bool:

@@ -48,6 +48,10 @@ def _evidence(task: Task, code: Code | None) -> Unmet | None:
         cause = "The formatters have not run on the latest edits."
     else:
         cause = "The evidence is out of date: the code or the checks changed."
+        if others := code.changed_by_others if code else None:
+            cause += (
+                f" Other tasks changed {some([f'{path} (task {id})' for path, id in others.items()], 3)}."
+            )
     return Unmet("no_evidence", cause, "verify", "Run `verify --needed`.")
 
 

@@ -85,38 +85,30 @@ def _run_checks(
         evidence = evidence_now(task, code)
         return [e.check for e in evidence if not (needed and e.is_enough) and e.result not in joined]
 
-    before, results = TaskCode(runner.store, task), []
+    before, results = _looked_at(runner.store, task), []
     baseline = _no_work_yet(task, before)
     formatters = [check for check in due(before) if check.is_formatter]
     if formatters and (task.runs or not baseline):  # the first run shows the code as it was found
         results += runner.run_all(formatters)
-        before = TaskCode(runner.store, task)
+        before = _looked_at(runner.store, task)
     checks = [check for check in due(before) if not check.is_formatter]
-    fingerprint = before.fingerprint
     results += runner.run_all(checks)
     if results:
         after = TaskCode(runner.store, task)
         with editing(runner.store, task.id) as task:
-            run: Run = {
-                "kind": "run",
-                **stamp(task, "checks run"),
-                "results": results,
-                "fingerprints": [fingerprint],
-            }
-            run["whole"] = after.whole
+            run = _run(task, "checks run", before, after)
+            run["results"], run["whole"] = results, after.whole
             if baseline:
                 run["baseline"] = True
-            if after.fingerprint != fingerprint and (rewritten := _rewritten(task, before, after)):
-                run["rewrote"] = rewritten[:20]
-            elif after.fingerprint != fingerprint:
-                run["fingerprints"].append(after.fingerprint)
             task.record(run)
     return task, results
 
 
 def _try_breaks(runner: _Runner, task: Task) -> tuple[Task, list[Trial] | None]:
     """Returns the trials of all the review's breaks, or None if it has no breaks."""
-    store, gate = runner.store, Gate(runner.store, task)
+    if "verdicts" not in task.phase["requires"]:
+        return task, None
+    store, gate = runner.store, Gate(runner.store, task, _looked_at(runner.store, task))
     if not gate.has_review or not gate.reading.breaks:
         return task, None
     due, before = breaks_to_try(task, gate.code, gate.reading.breaks), gate.code
@@ -131,22 +123,29 @@ def _try_breaks(runner: _Runner, task: Task) -> tuple[Task, list[Trial] | None]:
         trials.append({"id": id, "change": change, "outcome": outcome})
     if trials:
         after = TaskCode(store, task)
-        fingerprints = (
-            {before.fingerprint}
-            if _rewritten(task, before, after)
-            else {before.fingerprint, after.fingerprint}
-        )
         with editing(store, task.id) as task:
-            task.record(
-                {
-                    "kind": "run",
-                    **stamp(task, "breaks run"),
-                    "results": [],
-                    "fingerprints": sorted(fingerprints),
-                    "trials": trials,
-                }
-            )
+            run = _run(task, "breaks run", before, after)
+            run["trials"] = trials
+            task.record(run)
     return task, trials_now(task, before, gate.reading.breaks)
+
+
+def _looked_at(store: Store, task: Task) -> TaskCode:
+    """TaskCode is lazy, and this look must be taken before a check can change a file."""
+    code = TaskCode(store, task)
+    _ = code.fingerprints
+    return code
+
+
+def _run(task: Task, deed: str, before: TaskCode, after: TaskCode) -> Run:
+    """It holds for the code as it was before, and also as it is after if only by-products differ."""
+    run: Run = {"kind": "run", **stamp(task, deed), "results": [], "fingerprints": list(before.fingerprints)}
+    if after.fingerprint != before.fingerprint:
+        if rewritten := _rewritten(task, before, after):
+            run["rewrote"] = rewritten[:20]
+        else:
+            run["fingerprints"] += after.fingerprints
+    return run
 
 
 def _no_work_yet(task: Task, code: TaskCode) -> bool:

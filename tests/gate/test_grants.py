@@ -214,3 +214,13 @@ def test_a_formatters_layout_keeps_the_approval_and_a_word_does_not(repo):
     assert repo.view()["status"] == "working" and not repo.denial("src/greet.py")
     repo.replace(path, "src/greet.py'", "src/greet.py*'")
     assert repo.view()["status"] == "stale"
+
+
+def test_another_open_tasks_edit_leaves_a_task_at_its_gate(repo):
+    first, second = repo.planned(), repo.planned("do", files=["src/other.py"], check=None)
+    repo.implement(first)
+    shown = repo.project.submit(first)
+    repo.write("src/other.py", "OTHER = 2\n")
+    assert repo.view(first) == shown
+    repo.project.submit(second)
+    assert f"src/other.py (task {second})" in repo.view(first)["next"]["text"]
