@@ -5,6 +5,8 @@ import json
 import pytest
 from drivers import DRIVERS
 from packages import OLD_VERSION, files_in
+from scratch import ARC
+from scripted_model import Call
 
 pytestmark = pytest.mark.clients
 EACH_CLIENT = pytest.mark.parametrize("client", DRIVERS, indirect=True)
@@ -75,6 +77,19 @@ def test_a_clone_as_a_plugin_folder_holds_the_gate_though_its_server_cannot_star
     client.headless("say hello", "--plugin-dir", packages.clone)
     assert "has no approved plan" in client.model.results[-1] and files_in(packages.clone) == before
     assert "[Arc] Use" in client.model.heard() and '"Say hello", in plan' in client.model.heard()
+
+
+@pytest.mark.parametrize("client", ["opencode"], indirect=True)
+def test_with_both_routes_in_opencode_only_the_installed_folder_acts(client, packages):
+    client.add_clone(packages.clone)
+    client.box.run(ARC, "install", "opencode")
+    client.repo.drafted()
+    patch = "*** Begin Patch\n*** Delete File: README.md\n*** End Patch"
+    client.model.play(Call("apply_patch", {"patchText": patch}))
+    client.headless("say hello", "--model", "scripted/gpt-5.5")  # a name that is given apply_patch
+    heard = client.model.heard()
+    assert heard.count('"Say hello", in plan') == 1 and str(packages.clone) not in heard
+    assert "verifier: [Arc]" in heard and "Arc denies this edit of README.md" in client.model.results[0]
 
 
 @pytest.mark.parametrize("client", ["claude"], indirect=True)

@@ -7,7 +7,7 @@ import re
 import jsonschema
 import pytest
 import yaml
-from scratch import ROOT
+from scratch import ROOT, Repo
 from skills_ref import validate
 
 from arc.clients import CLIENTS
@@ -150,6 +150,17 @@ def test_korean_changes_only_the_descriptions_and_is_kept_until_changed(repo, pl
         assert korean | {"description": english["description"]} == english and body == original
     install(plugin, language="en")
     assert contents(plugin / "skills") == contents(ROOT / "skills")
+
+
+def test_a_plugin_of_the_users_in_opencodes_folder_is_left_alone(repo, tmp_path):
+    home = Repo(tmp_path / "home")
+    home.write("bin/opencode", "")
+    (home.path / "bin/opencode").chmod(0o755)
+    home.write(".config/opencode/plugins/arc.js", "mine")
+    env = {"HOME": str(home.path), "PATH": str(home.path / "bin"), "XDG_CONFIG_HOME": "", "XDG_DATA_HOME": ""}
+    for verb in ("install", "uninstall"):
+        assert repo.json(verb, "opencode", env=env)["error"]["code"] == "name_taken"
+    assert home.read(".config/opencode/plugins/arc.js") == "mine" and not (home.path / ".local").exists()
 
 
 def test_wrong_usage_and_a_missing_client_say_what_to_do(repo, tmp_path):
