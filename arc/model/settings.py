@@ -10,7 +10,7 @@ DEFAULTS: Config = {
     "language": "en",
     "principles": [],
     "checks": [],
-    "check_timeout": 600,
+    "check_timeout": 3600,
     "lenses": ["criteria", "correctness and boundary cases", "call sites", "security", "simplicity"],
     "always_in_scope": [],
     "test_files": [

@@ -13,16 +13,19 @@ from arc.api import Project
 from arc.clients import people
 from arc.model.errors import ArcError
 from arc.render import envelope
+from arc.storage.files import git_top
 
 _MANIFESTS = ("plugin.json", ".claude-plugin/plugin.json", "gemini-extension.json")
 
 
 def project_for(ctx: Context, path: str | None) -> Project:
     path = os.path.expanduser(path or ".")
-    if not os.path.isabs(path) and _in_plugin_folder():
-        message = "This server started in the plugin's folder, so it cannot tell which project is meant."
-        raise ArcError("no_project", message, "Pass `project`: the absolute path of the repository.")
+    is_named = os.path.isabs(path)
+    if not is_named and _in_plugin_folder():
+        raise _no_project("the plugin's folder")
     project = Project(path)
+    if not is_named and not _is_plainly_a_project(project):
+        raise _no_project(f"{os.getcwd()}, which is no project's repository")
     introduction = ctx.session.client_params
     project._client = people.client_named(introduction.client_info.name if introduction else "")
     return project
@@ -30,9 +33,13 @@ def project_for(ctx: Context, path: str | None) -> Project:
 
 def answer(call: Callable[[], object]) -> CallToolResult:
     try:
-        return _result(envelope.success(call()))
+        return success(call())
     except ArcError as error:
         return refusal(error)
+
+
+def success(data: object) -> CallToolResult:
+    return _result(envelope.success(data))
 
 
 def refusal(error: ArcError) -> CallToolResult:
@@ -46,6 +53,17 @@ def _result(reply: envelope.Envelope) -> CallToolResult:
     return CallToolResult(
         content=[TextContent(text=text)], structured_content=structured, is_error=not reply["ok"]
     )
+
+
+def _no_project(place: str) -> ArcError:
+    message = f"This server started in {place}, so it cannot tell which project is meant."
+    return ArcError("no_project", message, "Pass `project`: the absolute path of the project's folder.")
+
+
+def _is_plainly_a_project(project: Project) -> bool:
+    """Some keep their home folder in git, and that is where a desktop client starts its servers."""
+    is_home = project.root == os.path.realpath(os.path.expanduser("~"))
+    return project._found.exists or (git_top(project.root) is not None and not is_home)
 
 
 def _in_plugin_folder() -> bool:

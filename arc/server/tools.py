@@ -3,7 +3,6 @@
 from difflib import get_close_matches
 from typing import Any
 
-import anyio.from_thread
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import CallToolResult, Tool, ToolAnnotations
@@ -11,8 +10,8 @@ from pydantic import ValidationError
 
 from arc import __version__
 from arc.model.errors import ArcError
-from arc.model.results import Result
-from arc.server.calls import answer, project_for, refusal
+from arc.server import runs, stdio
+from arc.server.calls import answer, project_for, refusal, success
 from arc.server.dialog import submit
 
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -61,21 +60,18 @@ def step(
     return answer(lambda: project_for(ctx, project).step(*steps, task=task or None))
 
 
-def verify(
+async def verify(
     ctx: Context, task: str | None = None, needed: bool = False, project: str | None = None
 ) -> CallToolResult:
     """Run the approved checks and record the evidence."""
 
-    def report(number: int, count: int, command: str, result: Result | None) -> None:
-        if result is None or number == count:
-            anyio.from_thread.run(ctx.report_progress, number - (result is None), count, command)
+    async def report(seconds: float, message: str) -> None:
+        await ctx.report_progress(seconds, message=message)
 
-    def run() -> object:
-        where = project_for(ctx, project)
-        where._progress = report
-        return where.verify(task or None, needed=needed)
-
-    return answer(run)
+    try:
+        return success(await runs.verify(project_for(ctx, project), task or None, needed, report))
+    except ArcError as error:
+        return refusal(error)
 
 
 def reopen(ctx: Context, phase: str, task: str | None = None, project: str | None = None) -> CallToolResult:
@@ -95,6 +91,9 @@ def log(
 
 
 class _Server(MCPServer):
+    async def run_stdio_async(self) -> None:
+        await stdio.serve(self._lowlevel_server)
+
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         return [tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools]

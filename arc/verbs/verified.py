@@ -75,7 +75,7 @@ def _failures(task: Task, ran: Sequence[Evidence]) -> str:
         lines = [f"{tally} failed."]
     for check, result in failed:
         ending = (
-            f"ran out of time after {result['seconds']:.0f} s"
+            f"ran out of time after {result['seconds']:.0f} s (`check_timeout` in .arc/config.yaml)"
             if result["exit"] is None
             else f"exit {result['exit']}"
         )
