@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 
 from arc.changes import diffs
+from arc.changes.tree import Tree
 from arc.formats.markdown import Artifact, has_text
-from arc.gate.files import changed_files, last_sent_back, recorded_files
+from arc.gate.files import changed_files, compared, last_sent_back, recorded_files, since_sent_back
 from arc.gate.gate import Gate
 from arc.gate.notes import notes_at
 from arc.model.amendment import step_digest
@@ -25,12 +26,14 @@ _TO_DECIDE = ("Decide", "Risks", "Changes")
 
 
 def of_task(store: Store, task: Task) -> Report:
-    if task.closed:
-        return from_the_record(store, task)
-    try:
-        return at_gate(Gate.inspect(store, task))
-    except ArcError as error:  # a merge in progress or a missing plan hides nothing else
-        return from_the_record(store, task)._replace(unmet=[str(error)])
+    obstacle = None
+    if not task.closed:
+        try:
+            return at_gate(Gate.inspect(store, task))
+        except ArcError as error:  # a merge in progress or a missing plan hides nothing else
+            obstacle = error.message
+    recorded = from_the_record(store, task)
+    return recorded._replace(files=compared(Tree(store.root), recorded.files), obstacle=obstacle)
 
 
 def at_gate(gate: Gate) -> Report:
@@ -63,6 +66,7 @@ def at_gate(gate: Gate) -> Report:
         covers_code=gate.judges_code,
         undone=_undone(gate),
         sent_back=last_sent_back(task, gate.name)[1],
+        since_sent_back=since_sent_back(gate),
         decision=Decision(gate.digest, gate.worth_granting) if can_decide else None,
     )
 
@@ -94,9 +98,7 @@ def diff_at(gate: Gate, report: Report) -> str:
     """Git's diff of what is to be approved here."""
     files = [file for file in report.files if file.out_of_scope or (gate.judges_code and not file.approved)]
     changes = {file.path: file.to_approve for file in files}
-    changes |= {
-        file.renamed_from: gate.code.changes.files[file.renamed_from] for file in files if file.renamed_from
-    }
+    changes |= {f.renamed_from: {"before": f.renamed_content, "after": None} for f in files if f.renamed_from}
     return diffs.unified(gate.code.tree, changes)
 
 

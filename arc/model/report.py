@@ -1,6 +1,6 @@
 """The gate report: all that stands at a task's gate. The terminal, the page and the record only render it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from arc.model.events import Concern, Rejected, Trial
@@ -35,12 +35,12 @@ class ChangedFile(NamedTuple):
     """By a person, just as it is."""
     new_part: Change | None = None
     """The change since a person approved an earlier version, if one did."""
-    earlier: Change | None = None
-    """The change as the last decision saw it, be that an approval or a sending back."""
     added: int | None = None
     removed: int | None = None
     """Lines of what is still to be approved."""
     renamed_from: str | None = None
+    renamed_content: str | None = None
+    """What it held under that name."""
 
     @property
     def to_approve(self) -> Change:
@@ -85,7 +85,7 @@ class Report(NamedTuple):
     concerns: list[Concern]
     notes: list[str]
     unmet: list[str]
-    """Why it cannot be approved without a waiver, or cannot be looked at."""
+    """Why it cannot be approved without a waiver."""
     documents: list[Document]
     why: str
     quote: Quote | None
@@ -105,7 +105,11 @@ class Report(NamedTuple):
     undone: Undone | None = None
     sent_back: Rejected | None = None
     """The rejection that the present work answers."""
+    since_sent_back: Sequence[ChangedFile] = ()
+    """How the code differs from what that rejection saw."""
     decision: Decision | None = None
+    obstacle: str | None = None
+    """Why the work tree cannot be looked at just now. The rest is then from the record."""
 
     @property
     def gate(self) -> str:
