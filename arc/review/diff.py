@@ -1,6 +1,7 @@
 """Two texts, as the highlighted rows of their difference."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
@@ -12,8 +13,8 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 from pygments.util import ClassNotFound
 
-from arc.changes.edits import opcodes
-from arc.model.text import printable
+from arc.model.text import count, printable
+from arc.review.edits import Edit, Lines
 
 CONTEXT = 3
 _LONGEST_HIGHLIGHTED_LINE = 2_000  # a lexer can take minutes over minified code
@@ -42,52 +43,72 @@ class Row(NamedTuple):
     fresh: bool = False
 
 
-class Difference:
-    def __init__(self, path: str, before: str, after: str) -> None:
-        self._path = path
-        self._old, self._new = _lines(before), _lines(after)
-        self._opcodes = opcodes(self._old, self._new)
-        edits = [opcode for opcode in self._opcodes if opcode[0] != "equal"]
-        self.removed = sum(old_to - old_from for _, old_from, old_to, _, _ in edits)
-        self.added = sum(new_to - new_from for _, _, _, new_from, new_to in edits)
-        same = [end - start for tag, start, end, _, _ in self._opcodes if tag == "equal"]
-        self.size = self.added + self.removed + (sum(min(run, 2 * CONTEXT) for run in same) if edits else 0)
-        """About as many as `rows` gives."""
+class Difference(NamedTuple):
+    path: str
+    old: Lines
+    new: Lines
+    edits: Sequence[Edit]
 
     def rows(self, *, whole: bool = False, fresh: Collection[int] = ()) -> Iterator[Row]:
         """`fresh` has the numbers of the new side's lines to mark. They are never left out."""
-        old, new = _styled(self._path, self._old if self.removed else ()), _styled(self._path, self._new)
-        for tag, old_from, old_to, new_from, new_to in self._opcodes:
-            if tag == "equal":
-                skipped = 0
-                for i, j in zip(range(old_from, old_to), range(new_from, new_to), strict=True):
-                    after_edit = (old_from or new_from) and j - new_from < CONTEXT
-                    before_edit = (old_to, new_to) != (len(self._old), len(new)) and new_to - j <= CONTEXT
-                    if whole or after_edit or before_edit or j + 1 in fresh:
-                        yield from _gap(skipped)
-                        yield Row("same", i + 1, j + 1, _html(new[j]), j + 1 in fresh)
-                        skipped = 0
-                    else:
-                        skipped += 1
-                yield from _gap(skipped)
-                continue
-            pairs = zip(self._old[old_from:old_to], self._new[new_from:new_to], strict=False)
-            edges = dict(enumerate(_shared_edges(*pair) for pair in pairs))
-            for n, i in enumerate(range(old_from, old_to)):
-                yield Row("del", i + 1, None, _html(old[i], edges.get(n)))
-            for n, j in enumerate(range(new_from, new_to)):
-                yield Row("add", None, j + 1, _html(new[j], edges.get(n)), j + 1 in fresh)
+        has_removed = any(edit.old for edit in self.edits)
+        old, new = _styled(self.path, self.old if has_removed else ()), _styled(self.path, self.new)
+        end = Edit(range(len(self.old), len(self.old)), range(len(self.new), len(self.new)))
+        start = 0
+        for number, edit in enumerate([*self.edits, end]):
+            skipped = 0
+            for j in range(start, edit.new.start):
+                after_edit = number > 0 and j - start < CONTEXT
+                before_edit = edit is not end and edit.new.start - j <= CONTEXT
+                if whole or after_edit or before_edit or j + 1 in fresh:
+                    yield from _gap(skipped)
+                    yield Row(
+                        "same", j + 1 + edit.old.start - edit.new.start, j + 1, _html(new[j]), j + 1 in fresh
+                    )
+                    skipped = 0
+                else:
+                    skipped += 1
+            yield from _gap(skipped)
+            pairs = [_paired(old[i], new[j]) for i, j in zip(edit.old, edit.new, strict=False)]
+            for n, i in enumerate(edit.old):
+                yield Row("del", i + 1, None, pairs[n][0] if n < len(pairs) else _html(old[i]))
+            for n, j in enumerate(edit.new):
+                yield Row(
+                    "add", None, j + 1, pairs[n][1] if n < len(pairs) else _html(new[j]), j + 1 in fresh
+                )
+            start = edit.new.stop
+
+
+def lines_of(text: str) -> Lines:
+    """Only a line feed ends a line, as in git. A carriage return stays, unless every line has one."""
+    if line_ends(text) == "CRLF":
+        text = text.replace("\r\n", "\n")
+    return tuple(text.removeprefix("\ufeff").removesuffix("\n").split("\n")) if text else ()
+
+
+def line_ends(text: str) -> str:
+    if "\r\n" not in text:
+        return "LF"
+    return "CRLF" if text.count("\r\n") == text.count("\n") else "mixed"
 
 
 def _gap(lines: int) -> Iterator[Row]:
     if lines:
-        yield Row("gap", None, None, escape(f"{lines:,} unchanged line{'s' * (lines > 1)}"))
+        yield Row("gap", None, None, escape(count(lines, "unchanged line")))
 
 
-def _lines(text: str) -> tuple[str, ...]:
-    """Only a line feed ends a line, as in git. Any other control character is spelt out."""
-    text = printable(text.removeprefix("\ufeff").replace("\r\n", "\n"))
-    return tuple(text.removesuffix("\n").split("\n")) if text else ()
+def _paired(old: Runs, new: Runs) -> tuple[Markup, Markup]:
+    """A line and its replacement, with what differs marked. If they would look alike, they are spelt out."""
+    texts = [_text(old), _text(new)]
+    if unicodedata.normalize("NFKC", texts[0]) == unicodedata.normalize("NFKC", texts[1]):
+        texts = [text.encode("ascii", "backslashreplace").decode() for text in texts]
+        old, new = [("", texts[0])], [("", texts[1])]
+    edges = _shared_edges(*texts)
+    return _html(old, edges), _html(new, edges)
+
+
+def _text(runs: Runs) -> str:
+    return "".join(piece for _, piece in runs)
 
 
 def _shared_edges(old: str, new: str) -> tuple[int, int] | None:
@@ -105,7 +126,8 @@ def _alike(ours: list[str], theirs: list[str]) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _styled(path: str, lines: tuple[str, ...]) -> Sequence[Runs]:
+def _styled(path: str, lines: Lines) -> Sequence[Runs]:
+    lines = tuple(map(printable, lines))
     plain = [[("", line)] for line in lines]
     sizes = list(map(len, lines))
     if not lines or max(sizes) > _LONGEST_HIGHLIGHTED_LINE or sum(sizes) > _MOST_HIGHLIGHTED_CHARACTERS:
@@ -121,7 +143,7 @@ def _styled(path: str, lines: tuple[str, ...]) -> Sequence[Runs]:
                 piece = styled[-1].pop()[1] + piece
             styled[-1].append((style, piece))
     # What is approved is the text, so colours are given up if a lexer has lost or altered any.
-    return styled[:-1] if tuple("".join(p for _, p in runs) for runs in styled[:-1]) == lines else plain
+    return styled[:-1] if tuple(map(_text, styled[:-1])) == lines else plain
 
 
 @lru_cache(maxsize=1024)
@@ -138,7 +160,7 @@ def _style(token: _TokenType) -> str:
 
 
 def _html(runs: Runs, edges: tuple[int, int] | None = None) -> Markup:
-    length = sum(len(text) for _, text in runs)
+    length = len(_text(runs))
     start, end = (edges[0], length - edges[1]) if edges else (length, length)
     before, edited, after = (_spans(runs, *part) for part in ((0, start), (start, end), (end, length)))
     return Markup(f"{before}<mark>{edited}</mark>{after}" if edited else before + after)

@@ -1,103 +1,160 @@
-"""A task's changed files, each with its difference or with the reason why it has none to show."""
+"""A report's files and texts, each with its difference or with the reason why it has none to show."""
 
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from arc.changes import patch
-from arc.changes.edits import opcodes
-from arc.changes.tree import SUBMODULE
+from arc.changes.tree import SUBMODULE, Tree
 from arc.model import digest, limits
-from arc.model.report import ChangedFile, kind_of
-from arc.review.contents import Contents
-from arc.review.diff import Difference, Row
-from arc.storage.store import Store
+from arc.model.report import ChangedFile, Report
+from arc.model.text import by_folder
+from arc.review.diff import CONTEXT, Difference, Row, line_ends, lines_of
+from arc.review.edits import edits_of
 
 MOST_FILES = 150
 MOST_ROWS = 8_000
 """Shown at once. The other files are listed, and open when they are asked for."""
 _MODES = {"100644": "a plain file", "100755": "an executable", "120000": "a symbolic link"}
-_compared = lru_cache(maxsize=MOST_FILES)(Difference)  # while the agent works, few files change at a time
 
 
-def key_of(file: ChangedFile) -> str:
-    """Names one version of one change, in an address."""
-    return digest.of_data([file.path, file.change["before"], file.change["after"]])[:24]
+@dataclass
+class Shown:
+    """One file's difference."""
+
+    id: str
+    path: str
+    before: str | None
+    after: str | None
+    """Each names one version of it: a file's content, or an artifact's digest."""
+    files: Sequence[ChangedFile] = ()
+    """The file; all the files, if `path` is a folder; none for an artifact."""
+    left_out: bool = False
+    texts: tuple[str, str] | None = None
+    remarks: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
 
 
-class ShownFile:
-    def __init__(self, contents: Contents, file: ChangedFile) -> None:
-        self._contents, self.file = contents, file
-        self.path, self.kind = file.path, kind_of(file.change)
-        self.key = key_of(file)
-        self.compared = self.shown = False
-
-    @cached_property
-    def difference(self) -> Difference | None:
-        before, after = self._sides
-        if before is None or after is None or b"\0" in before or b"\0" in after:
-            return None
-        return _compared(self.path, *(side.decode(errors="surrogateescape") for side in (before, after)))
+class Diffs(NamedTuple):
+    texts: dict[str, Shown]
+    """The gate's artifact, against the versions that were `approved` and `sent back`."""
+    since: list[Shown]
+    out_of_scope: list[Shown]
+    changes: list[Shown]
+    approved: list[Shown]
 
     @property
-    def remarks(self) -> list[str]:
-        """What the rows cannot show."""
-        before, after = self._sides
-        old_mode, new_mode = (
-            (side or "")[:6] for side in (self.file.change["before"], self.file.change["after"])
-        )
+    def ids(self) -> dict[str, str]:
+        """Where each changed file is on the page."""
+        listed = (*self.out_of_scope, *self.changes, *self.approved)
+        return {file.path: shown.id for shown in listed for file in shown.files}
+
+
+def for_the_page(tree: Tree, report: Report, opened: Collection[str]) -> Diffs:
+    def listed(files: Sequence[ChangedFile], kind: str = "file") -> list[Shown]:
+        return list(_listed({file.path: file for file in files}, kind, opened))
+
+    in_scope = [file for file in report.files if not file.out_of_scope]
+    is_live = not report.task.closed and not report.obstacle
+    diffs = Diffs(
+        texts=dict(_revisions(report)),
+        since=listed(report.since_sent_back, "since"),
+        out_of_scope=listed([file for file in report.files if file.out_of_scope]),
+        changes=listed([file for file in in_scope if not (is_live and file.approved)]),
+        approved=listed([file for file in in_scope if is_live and file.approved]),
+    )
+    files = [*diffs.since, *diffs.out_of_scope, *diffs.changes, *diffs.approved]
+    _leave_out_the_largest(files, opened)
+    _read(tree, [shown for shown in files if not shown.left_out])
+    _compare([*diffs.texts.values(), *files], opened)
+    return diffs
+
+
+def text_of(content: bytes) -> str:
+    return content.decode(errors="surrogateescape")
+
+
+def _revisions(report: Report) -> Iterator[tuple[str, Shown]]:
+    for document in report.documents:
+        for verb, text in document.earlier.items():
+            texts = (text, document.text)
+            before, after = map(digest.of_text, texts)
+            yield verb, Shown(f"text-{verb.replace(' ', '-')}", document.path, before, after, texts=texts)
+
+
+def _listed(
+    files: Mapping[str, ChangedFile], kind: str, opened: Collection[str], below: str = ""
+) -> Iterator[Shown]:
+    """A long list goes by folder."""
+    for name, paths in by_folder([path.removeprefix(below) for path in files], MOST_FILES).items():
+        inside = {below + path: files[below + path] for path in paths}
+        id = f"{kind}-{digest.of_text(below + name)[:12]}"
+        if paths == [name]:
+            file = inside[below + name]
+            before = file.renamed_content or file.to_approve["before"]
+            yield Shown(id, file.path, before, file.to_approve["after"], [file])
+        elif id in opened:
+            yield from _listed(inside, kind, opened, below + name)
+        else:
+            yield Shown(id, below + name, None, None, list(inside.values()), left_out=True)
+
+
+def _leave_out_the_largest(files: Sequence[Shown], opened: Collection[str]) -> None:
+    """So that one generated file crowds out no other."""
+    unasked = [shown for shown in files if not shown.left_out and shown.id not in opened]
+    room = MOST_ROWS
+    for number, shown in enumerate(
+        sorted(unasked, key=lambda shown: (shown.files[0].approved, _size(shown)))
+    ):
+        room -= _size(shown)
+        shown.left_out = room < 0 or number >= MOST_FILES
+
+
+def _size(shown: Shown) -> int:
+    return (shown.files[0].added or 0) + (shown.files[0].removed or 0) + 2 * CONTEXT
+
+
+def _read(tree: Tree, files: Sequence[Shown]) -> None:
+    contents = tree.read_all((shown.path, side) for shown in files for side in (shown.before, shown.after))
+    for shown in files:
+        before, after = (contents.get(side) if side else b"" for side in (shown.before, shown.after))
+        old_mode, new_mode = ((side or "")[:6] for side in (shown.before, shown.after))
         if SUBMODULE in (old_mode, new_mode):
-            return ["A submodule. TaskCode at it with `git diff --submodule=diff`."]
-        remarks = []
+            shown.remarks.append("A submodule. Look at it with `git diff --submodule=diff`.")
+            continue
         if new_mode and new_mode != (old_mode or "100644"):
-            remarks.append(f"It is now {_MODES.get(new_mode, new_mode)}.")
+            shown.remarks.append(f"It is now {_MODES.get(new_mode, new_mode)}.")
         if before is None or after is None:
             size = limits.PATCHED_FILE_BYTES // 2**20
-            return [*remarks, f"Not shown: it is over {size} MB, or this version is not in the project."]
-        if self.difference is None:
-            return [*remarks, f"A binary file: {len(before):,} → {len(after):,} bytes."]
-        if before and after and (b"\r\n" in before) != (crlf := b"\r\n" in after):
-            remarks.append(f"It now has {'CRLF' if crlf else 'LF'} line ends.")
-        if before and after and before.endswith(b"\n") != (ended := after.endswith(b"\n")):
-            remarks.append(f"It now has {'a' if ended else 'no'} final line break.")
-        if not remarks and not self.difference.size:
-            remarks.append("No line differs." if before or after else "It is empty.")
-        return remarks
-
-    @property
-    def redone(self) -> bool:
-        """Did the last decision see another version of it?"""
-        return self.file.earlier is not None and self.file.earlier["after"] != self.file.change["after"]
-
-    @cached_property
-    def since(self) -> tuple[set[int], int] | None:
-        """The lines that are new since that decision, and how many others went. None if that is not known."""
-        seen = self._contents.seen_before(self.file) if self.redone else None
-        if seen is None or self._sides[1] is None:
-            return None
-        edits = [edit for edit in opcodes(seen, patch.line_hashes(self._sides[1])) if edit[0] != "equal"]
-        fresh = {line + 1 for *_, start, end in edits for line in range(start, end)}
-        return fresh, sum(end - start for _, start, end, _, _ in edits)
-
-    def rows(self, whole: bool) -> list[Row]:
-        fresh = self.since[0] if self.since else ()
-        return list(self.difference.rows(whole=whole, fresh=fresh)) if self.difference else []
-
-    @cached_property
-    def _sides(self) -> tuple[bytes | None, bytes | None]:
-        sides = (self.file.change["before"], self.file.change["after"])
-        before, after = (self._contents.read(self.path, side) for side in sides)
-        return before, after
+            shown.remarks.append(f"Not shown: it is over {size} MB, or this version is not in the project.")
+        elif b"\0" in before or b"\0" in after:
+            shown.remarks.append(f"A binary file: {len(before):,} → {len(after):,} bytes.")
+        else:
+            shown.texts = (text_of(before), text_of(after))
+            shown.remarks += _invisible(*shown.texts)
 
 
-def for_the_page(store: Store, changed: list[ChangedFile]) -> list[ShownFile]:
-    """In the order of reading: out of scope, then to be reviewed, then as approved before."""
-    in_order = sorted(changed, key=lambda file: (not file.out_of_scope, file.approved, file.path))
-    contents = Contents(store, in_order[:MOST_FILES])
-    files, room = [ShownFile(contents, file) for file in in_order], MOST_ROWS
-    for file in sorted(files[:MOST_FILES], key=_size):  # so that one generated file crowds out no other
-        room -= _size(file)
-        file.compared, file.shown = True, room >= 0
-    return files
+def _invisible(before: str, after: str) -> Iterator[str]:
+    """What the rows cannot show."""
+    if not before and not after:
+        yield "It is empty."
+    if not before or not after:
+        return
+    if before.startswith("\ufeff") != after.startswith("\ufeff"):
+        yield "It now has no BOM." if before.startswith("\ufeff") else "It now starts with a BOM."
+    if line_ends(before) != line_ends(after):
+        yield f"It now has {line_ends(after)} line ends."
+    if before.endswith("\n") != after.endswith("\n"):
+        yield "It now has a final line break." if after.endswith("\n") else "It now has no final line break."
 
 
-def _size(file: ShownFile) -> int:
-    return file.difference.size if file.difference else 0
+def _compare(every: Sequence[Shown], opened: Collection[str]) -> None:
+    """What changed since the last rejection comes first, so that the later diffs can mark those lines."""
+    compared = [
+        (shown, (lines_of(shown.texts[0]), lines_of(shown.texts[1]))) for shown in every if shown.texts
+    ]
+    fresh: dict[str, set[int]] = {}
+    for (shown, pair), edits in zip(compared, edits_of([pair for _, pair in compared]), strict=True):
+        difference = Difference(shown.path, *pair, edits)
+        shown.rows = list(difference.rows(whole=shown.id in opened, fresh=fresh.get(shown.path, ())))
+        if shown.id.startswith("since"):
+            fresh[shown.path] = {line + 1 for edit in edits for line in edit.new}

@@ -1,29 +1,30 @@
 """The engine's facts, put into the templates."""
 
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from arc.changes.tree import Tree
+from arc.gate.gate import Gate
 from arc.model import digest, timeline
 from arc.model.errors import ArcError
-from arc.model.next_action import next_action
 from arc.model.records import PLAN
 from arc.model.report import Report
 from arc.model.task import Task
-from arc.model.text import printable
+from arc.model.text import count, printable, some
 from arc.model.waves import waves
-from arc.render import terminal
-from arc.review import files, prose
-from arc.review.contents import Contents
-from arc.review.diff import Difference
+from arc.render import terminal, words
+from arc.review import drafts, files, prose
 from arc.storage import tasks
-from arc.storage.index import Row
+from arc.storage.index import list_tasks
 from arc.storage.store import Store
-from arc.verbs import status
+from arc.verbs import decisions, status
 
-_MOST_CLOSED = 20
+CLOSED_AT_ONCE = 20
 
 
 class Frame(NamedTuple):
@@ -32,6 +33,14 @@ class Frame(NamedTuple):
     root: str
     project: str
     may_decide: bool
+
+
+class Card(NamedTuple):
+    task: Task
+    status: str
+    waits_for: str | None
+    gate: Gate | None = None
+    """If it waits for a decision."""
 
 
 def _as_text(value: object) -> object:
@@ -46,31 +55,57 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"inline": prose.inline, "clock": timeline.on_the_clock, "waves": waves}
+_TEMPLATES.filters |= {"inline": prose.inline, "clock": timeline.on_the_clock, "waves": waves, "some": some}
 _TEMPLATES.globals |= {
     "blocks": prose.blocks,
-    "Difference": Difference,
+    "comment_button": prose.COMMENT_BUTTON.__mod__,
+    "count": count,
+    "digest_of": digest.of_text,
+    "entries": timeline.entries,
+    "how_it_passed": timeline.how_it_passed,
     "PLAN": PLAN,
     "summary": terminal.summary,
+    "words": words,
 }
 
 
-def index(store: Store, frame: Frame) -> str:
+def waiting(store: Store) -> Iterator[Gate]:
+    """The gates at which a decision would be taken."""
+    for row in list_tasks(store, refresh=False)[0]:
+        if row["status"] == "waiting":
+            with suppress(ArcError):
+                yield decisions.at_gate(store, row["id"])
+
+
+def news(gate: Gate) -> str:
+    concerns = words.concerns_in_a_line(gate.concerns.shown)
+    return printable(f"{gate.task.state['title']}: the {gate.name} gate. {concerns}".strip())
+
+
+def index(store: Store, frame: Frame, skipped: int) -> str:
+    """`skipped` says how many of the latest closed tasks to leave out."""
     overview = status.status(store, None, None, closed_too=True)
-    closed = [row for row in overview["tasks"] if row["status"] in ("done", "dropped")]
-    begun = _with_tasks(store, [row for row in overview["tasks"] if row["status"] not in ("done", "dropped")])
-    waiting = [(row, task) for row, task in begun if row["status"] == "waiting"]
-    by_phase: dict[str, list[tuple[Row, Task]]] = {}
-    for row, task in sorted(begun, key=lambda pair: pair[1].position(pair[1].phase["name"])):
-        if row["status"] != "waiting":
-            by_phase.setdefault(task.phase["name"], []).append((row, task))
+    statuses = {row["id"]: row["status"] for row in overview["tasks"]}
+    gates = {gate.task.id: gate for gate in waiting(store)}
+    closed = [id for id in statuses if statuses[id] in ("done", "dropped")]
+    begun = [id for id in statuses if statuses[id] not in ("done", "dropped")]
+    closed.sort(key=lambda id: _closed_at(store.root, id), reverse=True)
+
+    def cards(ids: list[str]) -> Iterator[Card]:
+        for id in ids:
+            with suppress(ArcError):  # it was damaged a moment ago, and the next look will name it
+                task = tasks.named(store, id)
+                yield Card(task, statuses[id], tasks.waits_for(store, task), gates.get(id))
+
+    # A queued task was started after the one that it waits for.
+    in_order = sorted(cards(begun), key=lambda card: card.task.started)
     return _TEMPLATES.get_template("index.html").render(
         frame=frame,
         overview=overview,
-        waiting=waiting,
-        by_phase=by_phase,
-        closed=_with_tasks(store, closed[:_MOST_CLOSED]),
-        earlier=len(closed[_MOST_CLOSED:]),
+        begun=in_order,
+        closed=list(cards(closed[skipped : skipped + CLOSED_AT_ONCE])),
+        skipped=skipped,
+        earlier=len(closed[skipped + CLOSED_AT_ONCE :]),
     )
 
 
@@ -80,36 +115,29 @@ def version(found: Report) -> str:
     return digest.of_data([found.task.state, standing.status, found[2:]])
 
 
-def task(store: Store, frame: Frame, found: Report) -> str:
-    shown = files.for_the_page(store, found.files)
+def task(store: Store, frame: Frame, found: Report, opened: Collection[str]) -> str:
+    """`opened` has the ids of the files and folders that the reader asked to see whole."""
+    tree = Tree(store.root)
     return _TEMPLATES.get_template("task.html").render(
-        events=timeline.entries(found.task),
-        next=next_action(found.task, found.standing),
         frame=frame,
         found=found,
         task=found.task,
-        files=shown,
-        keys={file.path: file.key for file in shown},
+        diffs=files.for_the_page(tree, found, opened),
+        draft=drafts.load(store, tree, found).model_dump_json()
+        if found.decision and frame.may_decide
+        else "",
         version=version(found),
     )
 
 
-def one_file(store: Store, found: Report, key: str, *, whole: bool) -> str:
-    """Only a change of this task, and only in the version that the page listed."""
-    for changed in found.files:
-        if files.key_of(changed) == key:
-            file = files.ShownFile(Contents(store, [changed]), changed)
-            return _TEMPLATES.get_template("one_file.html").render(found=found, file=file, whole=whole)
-    raise ArcError("no_such_file", "That file has changed since the page was shown.", "Reload the page.")
+def refusal(frame: Frame, message: str, hint: str) -> str:
+    return _TEMPLATES.get_template("refusal.html").render(frame=frame, message=message, hint=hint)
 
 
-def refusal(frame: Frame, error: ArcError) -> str:
-    return _TEMPLATES.get_template("refusal.html").render(frame=frame, error=error)
-
-
-def _with_tasks(store: Store, rows: list[Row]) -> list[tuple[Row, Task]]:
-    found = []
-    for row in rows:
-        with suppress(ArcError):  # it was damaged a moment ago, and the next look will name it
-            found += [(row, whole)] if (whole := tasks.read(store, row["id"])) else []
-    return found
+@lru_cache(maxsize=100_000)
+def _closed_at(root: str, task_id: str) -> tuple[float, str]:
+    """A closed task gets no further event, so each is read once."""
+    with suppress(ArcError):
+        task = tasks.named(Store(root), task_id)
+        return timeline.seconds(task.events[-1]["timestamp"]), task.started
+    return 0, ""

@@ -1,81 +1,117 @@
-// What the person has written and not yet sent. It outlives a reload, and any change to the page.
-import { all, focusOn, make, one, page } from "./dom.js";
+// What the person has written and not yet sent. Arc keeps it, and moves each comment with what it is about.
+import { all, ask, focusOn, make, notify, one, page } from "./dom.js";
 
-const key = () => page().dataset.draft;
-export const draft = () => JSON.parse(sessionStorage.getItem(key())) ?? { reason: "", comments: {} };
-export const forget = () => sessionStorage.removeItem(key());
+export const TARGETS = "[data-path] [data-line], [data-on], .file > summary";
+export let draft = null;
+export let saving = Promise.resolve();
+const boxes = new Map(); // a line can be on the page twice, so a comment can have two
 
-export function edit(change) {
-  const changed = draft();
-  change(changed);
-  sessionStorage.setItem(key(), JSON.stringify(changed));
+function save() {
+  const body = JSON.stringify({ ...draft, comments: written() });
+  const send = () => ask(`${location.pathname}/draft`, { method: "POST", body });
+  // One request at a time, and only the latest of those that had to wait.
+  const mine = (saving = saving
+    .then(() => saving === mine && send())
+    .catch((error) => notify("bad", `What you wrote is not saved. ${error.message}`)));
   list();
 }
 
-function placeOf(target) {
-  const { place, line } = target.dataset;
-  const path = target.closest(".diff")?.dataset.path;
-  return place ?? (line > 0 ? `${path}:${line}` : `${path}, removed line ${-line}`);
+export const written = () => draft.comments.filter((comment) => comment.text.trim());
+
+export function placeOf({ on, name, line, quote, outdated }) {
+  const place = { file: name, line: `${name}:${line}`, "removed line": `${name}, removed line ${line}` }[on] ?? `${on} ${name}`;
+  if (outdated) return `${place} (outdated; it read: ${quote})`;
+  return on === "removed line" ? `${place} (${quote})` : place;
 }
 
-const boxesFor = (place) => all("textarea").filter((text) => text.dataset.for === place);
+function subjectOf(target) {
+  if (target.dataset.on) return { ...target.dataset, line: 0 };
+  const { path: name, before, after } = target.closest("[data-path]").dataset;
+  const line = Number(target.dataset.line ?? 0);
+  if (!line) return { on: "file", name, line, version: "" };
+  return line > 0 ? { on: "line", name, line, version: after } : { on: "removed line", name, line: -line, version: before };
+}
 
-function boxAt(target) {
-  const beside = target.matches("tr, .row");
-  const existing = beside ? target.nextElementSibling : target.lastElementChild;
-  if (existing?.matches(".comment, .comments")) return one("textarea", existing);
+function quoteOf(target) {
+  const words = target.matches(".row") ? [target.lastChild] : [...target.childNodes].slice(1);
+  const text = target.dataset.quote ?? words.map((node) => node.textContent).join("");
+  return [...text.replace(/\s+/g, " ").trim()].slice(0, 160).join("");
+}
 
-  const place = placeOf(target);
-  const text = make("textarea", { value: draft().comments[place] ?? "", placeholder: "What should change here?" });
-  const box = make("div", { className: "comment" }, make("label", {}, place, text));
-  const holder = target.matches("tr") ? make("tr", { className: "comments" }, make("td", { colSpan: 4 }, box)) : box;
-  text.dataset.for = place;
+const keyOf = ({ on, name, line, version }) => [on, name, line, version].join();
+
+function boxFor(comment, finish) {
+  const text = make("textarea", { value: comment.text, placeholder: "What should change here?" });
+  boxes.set(text, comment);
   text.oninput = () => {
-    edit(({ comments }) => (text.value.trim() ? (comments[place] = text.value) : delete comments[place]));
-    // A line of the plan can be on the page twice: rendered, and in its difference.
-    for (const twin of boxesFor(place)) if (twin !== text) twin.value = text.value;
+    comment.text = text.value;
+    for (const [twin, its] of boxes) if (its === comment && twin !== text) twin.value = text.value;
+    save();
   };
   text.onkeydown = (event) => {
     const finished = event.key === "Escape" || (event.key === "Enter" && (event.ctrlKey || event.metaKey));
     if (!finished || event.isComposing) return;
-    focusOn(target);
-    if (!text.value.trim()) holder.remove();
+    finish();
+    if (!text.value.trim()) holderOf(text).remove();
   };
+  return make("div", { className: "comment" }, make("label", {}, placeOf(comment), text));
+}
+
+const holderOf = (text) => text.closest(".comments") ?? text.closest(".comment");
+
+function boxAt(target, comment) {
+  const beside = target.matches("tr, .row, summary");
+  const existing = beside ? target.nextElementSibling : target.lastElementChild;
+  if (existing?.matches(".comment, .comments")) return one("textarea", existing);
+  const box = boxFor(comment, () => focusOn(target));
+  const holder = target.matches("tr") ? make("tr", { className: "comments" }, make("td", { colSpan: 4 }, box)) : box;
   beside ? target.after(holder) : target.append(holder);
-  return text;
+  target.closest("details")?.setAttribute("open", "");
+  return one("textarea", box);
 }
 
 export function commentOn(element) {
-  const target = element?.closest(".deciding [data-place], .deciding .row");
-  if (target) focusOn(boxAt(target));
+  const target = element?.closest(TARGETS);
+  if (!target || !draft) return;
+  const subject = subjectOf(target);
+  let comment = draft.comments.find((known) => !known.outdated && keyOf(known) === keyOf(subject));
+  if (!comment) draft.comments.push((comment = { ...subject, quote: quoteOf(target), text: "" }));
+  focusOn(boxAt(target, comment));
 }
 
 export function restore() {
-  if (!page().matches(".deciding")) return;
-  const { reason, comments } = draft();
-  const unplaced = new Set(Object.keys(comments));
-  for (const target of unplaced.size ? all("[data-place], .row") : []) {
-    if (unplaced.delete(placeOf(target))) boxAt(target);
+  draft = JSON.parse(page().dataset.draft || "null");
+  boxes.clear();
+  if (!draft) return;
+  const targets = new Map(draft.comments.length ? all(TARGETS).map((target) => [keyOf(subjectOf(target)), target]) : []);
+  for (const comment of draft.comments) {
+    const target = !comment.outdated && targets.get(keyOf(comment));
+    if (target && ![...boxes.values()].some((placed) => !placed.outdated && keyOf(placed) === keyOf(comment))) boxAt(target, comment);
+    else one("#unplaced").append(boxFor(comment, () => focusOn(one("#unplaced"))));
   }
-  one("#reason").value = reason;
-  one("#reason").oninput = ({ target }) => edit((changed) => (changed.reason = target.value));
+  one("#unplaced").hidden = !one("#unplaced .comment");
+  one("#reason").value = draft.reason;
+  one("#reason").oninput = ({ target }) => {
+    draft.reason = target.value;
+    save();
+  };
   list();
 }
 
-// Every comment is listed before it is sent, also one whose line has gone.
+// Every comment is listed before it is sent.
 function list() {
-  const comments = Object.entries(draft().comments);
-  const items = comments.map(([place, text]) => {
-    const remove = make("button", { type: "button", className: "quiet", onclick: () => discard(place) }, "Remove");
-    return make("li", {}, make("span", {}, make("code", {}, place), text), remove);
+  const items = written().map((comment) => {
+    const remove = make("button", { type: "button", className: "quiet", onclick: () => discard(comment) }, "Remove");
+    return make("li", {}, make("span", {}, make("code", {}, placeOf(comment)), comment.text), remove);
   });
   one("#comments").replaceChildren(...items);
-  one("#comment-count").textContent = comments.length ? ` (${comments.length})` : "";
-  one("#unsent").hidden = !comments.length;
+  one("#comment-count").textContent = items.length ? ` (${items.length})` : "";
+  one("#unsent").hidden = !items.length;
 }
 
-function discard(place) {
-  edit(({ comments }) => delete comments[place]);
-  for (const text of boxesFor(place)) (text.closest(".comments") ?? text.closest(".comment")).remove();
+function discard(comment) {
+  comment.text = "";
+  for (const [text, its] of boxes) if (its === comment) holderOf(text).remove();
+  save();
   one("#reason").focus();
 }

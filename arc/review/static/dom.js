@@ -17,6 +17,8 @@ export function notify(tone, ...children) {
 export function focusOn(element, block = "nearest") {
   if (!element.matches("a, button, summary, textarea")) element.tabIndex = -1;
   element.focus({ preventScroll: true });
+  const header = element.closest(".diff")?.parentElement.firstElementChild; // it sticks, and may have several lines
+  if (header) element.style.scrollMarginTop = `${header.offsetHeight}px`;
   element.scrollIntoView({ block });
 }
 
