@@ -94,6 +94,13 @@ class Project:
 
         return resume(self._store, task, self._client)
 
+    def _resume_in_pages(self, task: str | None) -> Briefing:
+        """For the command and the tool, which keep a reply to a model small."""
+        from arc.verbs.resume import in_pages
+
+        briefing = self.resume(task)
+        return in_pages(self._store, briefing) if self._client else briefing
+
     def show(self, task: str | None = None, *, phase: str | None = None, approved: bool = False) -> Shown:
         """An artifact's path and text: as it is now, or as it was `approved`."""
         from arc.verbs import status

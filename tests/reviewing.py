@@ -1,5 +1,6 @@
 """The review page, served in this process or by the installed command, and requests to it."""
 
+import html
 import http.client
 import json
 import re
@@ -55,6 +56,18 @@ class Site:
     def decide(self, task, verb="approve", headers=None, **fields):
         body = json.dumps({"verb": verb, "digest": fields.get("digest") or self.digest(task), **fields})
         return self.ask(f"tasks/{task}", body, **{"origin": f"http://{self.host}", **(headers or {})})
+
+    def draft(self, task, **draft):
+        return self.ask(f"tasks/{task}/draft", json.dumps(draft), origin=f"http://{self.host}")
+
+
+def words(markup):
+    markup = re.sub(r"<button[^>]*add-comment.*?</button>", " ", markup.replace("</td>", " "))
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
+
+
+def section(page, name):
+    return re.search(rf'<section id="{name}">(.*?)</section>', page, re.DOTALL)[1]
 
 
 @contextmanager

@@ -73,7 +73,7 @@ def resume(name: TaskArgument = None, task: TaskOption = None) -> None:
 
     Example: arc resume a1b2
     """
-    output.reply(Project().resume(either(name, task)), task_lines.briefing)
+    output.reply(Project()._resume_in_pages(either(name, task)), task_lines.briefing)
 
 
 def show(

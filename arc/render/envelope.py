@@ -28,13 +28,13 @@ def compact(envelope: object) -> str:
 
 def fit(envelope: Envelope) -> Envelope:
     """Shorten the longest lists and texts until the reply is small, and say what is missing."""
-    if _size(envelope) <= limits.REPLY_BYTES:
+    if size(envelope) <= limits.REPLY_BYTES:
         return envelope
     envelope = dict(json.loads(compact(envelope)))
     body = envelope["data"] if envelope["ok"] else envelope["error"]
     lengths: dict[str, int] = {}
-    while _size(envelope) > limits.REPLY_BYTES and (parts := list(_cuttable(body, ""))):
-        name, holder, key = max(parts, key=lambda part: _size(part[1][part[2]]))
+    while size(envelope) > limits.REPLY_BYTES and (parts := list(_cuttable(body, ""))):
+        name, holder, key = max(parts, key=lambda part: size(part[1][part[2]]))
         value = holder[key]
         keep = min(len(value) * 3 // 4, limits.REPLY_BYTES if isinstance(value, str) else 100)
         holder[key] = value[:keep] + "…" if isinstance(value, str) else value[:keep]
@@ -54,14 +54,16 @@ def fit_text(text: str) -> str:
     return content[:half].decode(errors="ignore") + note + content[-half:].decode(errors="ignore")
 
 
-def _size(value: object) -> int:
+def size(value: object) -> int:
     return len(compact(value).encode())
 
 
 def _cuttable(holder: Any, name: str) -> Iterator[tuple[str, Any, Any]]:
     for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
         own_name = key if isinstance(key, str) else name
-        if (isinstance(value, str) and _size(value) > _NEVER_CUT) or (
+        if key == "rejection":  # a person's words are never cut: `resume` gives them in pages
+            continue
+        if (isinstance(value, str) and size(value) > _NEVER_CUT) or (
             isinstance(value, list) and len(value) > 1
         ):
             yield own_name, holder, key

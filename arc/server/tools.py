@@ -50,7 +50,7 @@ def status(ctx: Context, task: str | None = None, project: str | None = None) ->
 
 def resume(ctx: Context, task: str | None = None, project: str | None = None) -> CallToolResult:
     """Take a task up; get all that you need to go on."""
-    return answer(lambda: project_for(ctx, project).resume(task or None))
+    return answer(lambda: project_for(ctx, project)._resume_in_pages(task or None))
 
 
 def step(

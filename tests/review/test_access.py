@@ -6,22 +6,11 @@ import re
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pexpect
 import pytest
 from reviewing import Site, at_plan_gate, at_terminal, served, submit_work
 from scratch import ARC
-
-from arc.model.report import ChangedFile
-from arc.model.settings import SIGNERS_PATH
-from arc.review.contents import Contents
-
-
-@pytest.fixture
-def site(repo):
-    with served(repo) as site:
-        yield site
 
 
 def test_a_person_at_a_terminal_approves_and_stops_it_with_ctrl_c(repo):
@@ -38,30 +27,12 @@ def test_a_person_at_a_terminal_approves_and_stops_it_with_ctrl_c(repo):
     assert taken["error"]["code"] == "port_in_use"
 
 
-def test_a_key_asks_for_its_passphrase_at_the_terminal_while_the_page_still_answers(repo, tmp_path, openssh):
-    key = tmp_path / "key"
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-a", "1", "-N", "sesame", "-f", key], check=True)
-    repo.write(SIGNERS_PATH, f"developer@example.com {(tmp_path / 'key.pub').read_text()}")
-    repo.commit()
-    repo.configure("mode: team\nauthor_may_approve: true\n")
-    task = at_plan_gate(repo)
-    environment = {"SSH_AUTH_SOCK": "", "SSH_ASKPASS_REQUIRE": "never"}
-    with ThreadPoolExecutor() as pool, at_terminal(repo, "--no-open", env=environment) as (site, terminal):
-        assert site.decide(task).code == "no_signing_key"
-        repo.git("config", "user.signingkey", str(key))
-        approving = pool.submit(site.decide, task)
-        terminal.expect("passphrase")
-        assert site.decide(task).code == "locked"
-        terminal.sendline("sesame")
-        assert approving.result().status == 200
-    assert "SSH SIGNATURE" in repo.state(task)["history"][-1]["signature"]
-
-
 def assert_read_only(repo, site, task):
     page = site.page(task)
     assert "Users asked for it." in page and "read-only" in page and "data-decides" not in page
     assert site.decide(task).code == "person_only"
     assert site.decide(task, "reject", reason="No").code == "person_only"
+    assert site.draft(task, gate="plan", round=0, reason="No").code == "person_only"
     assert repo.view(task)["status"] == "waiting"
 
 
@@ -144,6 +115,14 @@ def test_a_decision_on_what_is_no_longer_there_is_refused(repo, site, verb):
     assert repo.view(task)["status"] == "waiting"
 
 
+def test_a_second_approval_is_told_that_the_first_was_enough(repo, site):
+    task = at_plan_gate(repo)
+    seen = site.digest(task)
+    assert site.decide(task, digest=seen).status == 200
+    again = site.decide(task, digest=seen)
+    assert "no longer waits" in again.text and "waive" not in again.text
+
+
 def test_a_bad_decision_is_refused_with_its_cause(repo, site):
     task = at_plan_gate(repo)
     for body in ("{", "[]", '{"verb": "approve"}', '{"verb": "drop", "digest": "0"}'):
@@ -161,11 +140,11 @@ def test_no_address_names_a_file(repo, site):
     for path in (
         "static/../routes.py",
         "static/%2e%2e/routes.py",
-        f"tasks/{task}/files/README.md",
-        f"tasks/{task}/files/..%2f..%2fREADME.md",
+        f"tasks/{task}/README.md",
         "tasks/..%2f..%2findex",
     ):
         assert site.ask(path).status == 404
+    assert "All tasks" in site.ask("tasks/src/greet.py").text
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It makes symbolic links.")
@@ -178,16 +157,11 @@ def test_a_link_out_of_the_project_is_not_followed(repo, site, tmp_path):
     (repo.path / "src").symlink_to(tmp_path / "outside")
     page = site.page(task)
     assert "symbolic link" in page and "src/greet.py" in page and "PRIVATE" not in page
-    for key in re.findall(r'id="file-(\w+)"', page):
-        assert "PRIVATE" not in site.ask(f"tasks/{task}/files/{key}?whole").text
+    opened = "&".join(f"open={id}" for id in re.findall(r'id="(file-\w+)"', page))
+    assert opened and "PRIVATE" not in site.ask(f"tasks/{task}?{opened}").text
 
     plan = repo.path / repo.plan_path(task)
     plan.unlink()
     plan.symlink_to(tmp_path / "outside/greet.py")
     page = site.ask(f"tasks/{task}").text
     assert "leads outside the project" in page and "PRIVATE" not in page
-
-
-def test_a_state_cannot_name_a_file_by_its_path_in_git(repo):
-    named = "100644 HEAD:README.md"
-    assert Contents(repo.store, [ChangedFile("a", {"before": None, "after": named})]).read("a", named) is None

@@ -1,14 +1,18 @@
 """The page in Chromium, used as a person would."""
 
 import shutil
+import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from reviewing import at_plan_gate, at_terminal, served, submit_work
 from scratch import lacking
 
+from arc.model.settings import SIGNERS_PATH
+
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 HOSTILE = "</title>\"'><img src=x onerror=alert(1)>{{ 7*7 }}"
 # The contrast of an element's text with the nearest background behind it, as WCAG defines it.
 CONTRAST = """element => {
@@ -26,21 +30,21 @@ CONTRAST = """element => {
   return [Math.max(ink / ground, ground / ink), element.textContent];
 }"""
 
+# Another window has the focus, and each real notification is also listed in `told`.
+AWAY = """document.hasFocus = () => false; window.told = [];
+window.Notification = class extends Notification {
+  constructor(title, options) { super(title, options); told.push(options.body); }
+};"""
+
 
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
         lacking("chromium is not on the PATH.")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium, args=[ONLY_LOOPBACK])
         yield browser
         browser.close()
-
-
-@pytest.fixture
-def site(repo):
-    with served(repo) as site:
-        yield site
 
 
 @pytest.fixture
@@ -61,95 +65,128 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
-def test_a_plan_is_approved_by_keyboard_as_soon_as_it_arrives(repo, page):
+def test_a_plan_is_announced_and_then_signed_by_keyboard(repo, page, tmp_path, openssh):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-a", "1", "-N", "sesame", "-f", key], check=True)
+    repo.write(SIGNERS_PATH, f"developer@example.com {(tmp_path / 'key.pub').read_text()}")
+    repo.commit()
+    repo.configure("mode: team\nauthor_may_approve: true\n")
+    repo.git("config", "user.signingkey", str(key))
     task = repo.drafted()
-    with at_terminal(repo, "--no-open") as (site, terminal):
-        page.goto(site.url)
+    page.context.grant_permissions(["notifications"])
+    page.add_init_script(AWAY)
+    environment = {"SSH_AUTH_SOCK": "", "SSH_ASKPASS_REQUIRE": "never"}
+    with at_terminal(repo, "--no-open", env=environment) as (site, terminal):
+        with page.expect_response("**/waiting"):
+            page.goto(site.url)
         repo.project.submit(task)
         expect(page).to_have_title("(1) project · Arc")
+        assert page.evaluate("told") == ["Say hello: the plan gate."]
+        expect(page.locator(".card.waiting")).to_be_visible()
         with page.expect_navigation():
             press(page, "j", "Enter")
         press(page, "a")
         expect(page.get_by_role("dialog")).to_contain_text("$ grep -q hello src/greet.py")
+        expect(page.get_by_role("radio")).to_have_count(0)  # a team allows no grant by default
         press(page, "Enter")  # as at the terminal, the default is no
         expect(page.get_by_role("dialog")).to_have_count(0)
-        assert repo.view(task)["status"] == "waiting"
 
         press(page, "a", "Control+Enter")
+        expect(page.get_by_role("dialog")).to_contain_text("see the terminal")
+        terminal.expect("passphrase")
+        assert site.decide(task).code == "locked"
+        terminal.sendline("sesame")
         expect(page.locator("#notice")).to_contain_text("Approved.")
-        expect(page.locator("[aria-current=step]")).to_have_text("impl")
-        assert repo.state(task)["history"][-1]["channel"] == "review"
-
-        repo.implement(task)
-        expect(page.locator(".row.add")).to_contain_text("hello")
-        expect(page.locator(".step")).to_contain_text("done")
+        approval = repo.events(task)[-1]
+        assert approval["channel"] == "review" and "SSH SIGNATURE" in approval["signature"]
+        expect(page).to_have_title("Say hello · Arc")
         terminal.sendintr()
         expect(page.locator("#notice")).to_contain_text("Run `arc review` again")
 
 
-def test_comments_reach_the_agent_each_with_its_place(repo, site, page):
-    task = repo.planned()
+def test_comments_reach_the_agent_each_at_the_place_that_it_was_about(repo, site, page):
+    task = repo.drafted(files=["src/**"])
+    repo.replace(repo.plan_path(task), "Greet with hello.", "- Greet with hello.\n- Stay brief.")
+    repo.project.submit(task)
+    repo.approve(task)
+    repo.write("src/logo.png", b"\x89PNG\0")
     submit_work(repo, task)
     page.goto(f"{site.url}tasks/{task}")
     press(page, "j", "c")
     page.keyboard.type("Say which case")
-    press(page, "Control+Enter", "n", "n", "j", "j", "j", "j", "c")
+    press(page, "Control+Enter", "n", "n", "j", "j", "j", "c")
+    page.keyboard.type("Stale")
+    press(page, "Escape", "j", "c")
     page.keyboard.type("Keep as a fallback")
     press(page, "Escape", "j", "c")
-    page.keyboard.insert_text("한국어로 인사하세요")
-    page.locator(".row.same i").first.click()
-    page.keyboard.type("Never mind")
-    page.get_by_role("button", name="Comment on step S1").click()
-    page.keyboard.type("Split it")
+    keyboard = page.context.new_cdp_session(page)
+    for composing in (["ㅎ", "하", "한"], ["ㄱ", "그", "글"]):
+        for text in composing:
+            keyboard.send("Input.imeSetComposition", {"text": text, "selectionStart": 1, "selectionEnd": 1})
+        keyboard.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Escape"})  # it is the IME's
+        keyboard.send("Input.insertText", {"text": composing[-1]})
+    for subject, text in (("src/logo.png", "Smaller"), ("line 18", "How brief?"), ("step S1", "Never mind")):
+        page.get_by_role("button", name=f"Comment on {subject}").click()
+        page.keyboard.type(text)
 
-    page.reload()
-    expect(page.get_by_label("src/greet.py:21")).to_have_value("한국어로 인사하세요")
-    page.get_by_role("button", name="Show the whole file").click()
-    expect(page.locator("#changes .row")).to_have_count(22)
-    expect(page.get_by_label("src/greet.py:21")).to_have_value("한국어로 인사하세요")
-    press(page, "a")
-    expect(page.get_by_text("only if you send it back")).to_be_visible()
-    press(page, "Escape", "s")
-    page.get_by_role("listitem").filter(has_text="Never mind").get_by_role("button").click()
-    page.keyboard.type("Nearly")
-    press(page, "Control+Enter")
-    expect(page.locator("#sent-back")).to_contain_text("Nearly")
+    repo.write("src/greet.py", "import os\n" * 4 + repo.read("src/greet.py").replace("line 20", "twenty"))
+    submit_work(repo, task)
+    expect(page.locator("#notice")).to_contain_text("This changed after it was shown to you.")
+    expect(page.locator("[data-opens=approve]")).to_be_disabled()
+    expect(page.locator("#changes")).not_to_contain_text("import os")
+    page.get_by_role("button", name="Show it as it is now").click()
+    expect(page.get_by_label("src/greet.py:25")).to_have_value("한글")
 
+    with served(repo) as restarted:
+        page.goto(f"{restarted.url}tasks/{task}")
+        expect(page.locator("#unplaced textarea")).to_have_value("Stale")
+        press(page, "a")
+        expect(page.get_by_text("only if you send it back")).to_be_visible()
+        press(page, "Escape", "s")
+        page.locator("#comments li").filter(has_text="Never mind").get_by_role("button").click()
+        page.keyboard.type("Nearly")
+        press(page, "Control+Enter")
+        expect(page.locator("#notice")).to_contain_text("Sent back, with 6 comments.")
     assert repo.project.resume(task)["rejection"] == {
         "reason": "Nearly",
         "comments": [
             {"place": "criterion C1", "text": "Say which case"},
-            {"place": "src/greet.py, removed line 21", "text": "Keep as a fallback"},
-            {"place": "src/greet.py:21", "text": "한국어로 인사하세요"},
-            {"place": "step S1", "text": "Split it"},
+            {"place": "src/greet.py:20 (outdated; it read: # line 20)", "text": "Stale"},
+            {"place": 'src/greet.py, removed line 21 (GREETING = "hi")', "text": "Keep as a fallback"},
+            {"place": "src/greet.py:25", "text": "한글"},
+            {"place": "src/logo.png", "text": "Smaller"},
+            {"place": f"{repo.plan_path(task)}:18", "text": "How brief?"},
         ],
     }
-    repo.project.submit(task)
-    expect(page.locator("[data-opens=reject]")).to_have_text("Send back s")
 
 
-def test_what_is_being_decided_is_never_swapped_under_the_reader(repo, site, page):
-    task = at_plan_gate(repo)
+def test_the_reader_keeps_their_place_while_the_agent_works(repo, site, page):
+    path = f"src/{'a_long_folder_name/' * 6}table.py"
+    table = "".join(f"VALUE_{n} = {n}\n" for n in range(1, 401))
+    task = repo.planned(files=["src/**"])
+    repo.write(path, table)
+    repo.implement(task)
+    page.set_viewport_size({"width": 390, "height": 700})
     page.goto(f"{site.url}tasks/{task}")
-    page.get_by_text("Users asked for it.", exact=True).hover()
-    page.get_by_role("button", name="Comment on line 14").click()
-    page.keyboard.type("Which users?")
-    assert repo.read(repo.plan_path(task)).split("\n")[13] == "Users asked for it."
-    repo.replace(repo.plan_path(task), "A constant", "A rewrite")
-    repo.project.submit(task)
-    expect(page.locator("#notice")).to_contain_text("This changed after it was shown to you.")
-    expect(page.locator("[data-opens=approve]")).to_be_disabled()
-    expect(page.locator(".prose")).to_contain_text("A constant")
+    page.get_by_role("button", name="Show the whole file").click()
+    expect(page.locator("[data-path='src/greet.py'] .row")).to_have_count(22)
+    page.locator(".source summary").last.click()
+    page.locator("#changes summary").first.focus()
+    page.evaluate("scrollBy(0, 4000)")
+    press(page, "j", "k", "k")
+    focused = page.locator(".row:focus")
+    line, top = focused.locator("code").inner_text(), focused.bounding_box()["y"]
+    assert 100 < int(line.split()[-1]) < 300
+    assert focused.evaluate("row => row.contains(document.elementFromPoint(200, row.getBoundingClientRect().y + 2))")
 
-    page.get_by_role("button", name="Show it as it is now").click()
-    expect(page.locator(".prose")).to_contain_text("A rewrite")
-    expect(page.locator(".prose textarea")).to_have_value("Which users?")
-    expect(page.locator("[data-opens=approve]")).to_be_enabled()
-
-    repo.approve(task)  # at the terminal, so the comment is never sent, and is not for the next gate
+    repo.write("src/a.py", "FIRST = 1\n" * 150)
+    repo.write(path, "import os\n" * 30 + table)
     submit_work(repo, task)
-    page.reload()
-    expect(page.locator("[data-opens=reject]")).to_have_text("Send back s")
+    expect(page.locator(".bar")).to_be_visible()
+    expect(focused.locator("code")).to_have_text(line)
+    assert focused.bounding_box()["y"] == pytest.approx(top, abs=2)
+    expect(page.locator("[data-path='src/greet.py'] .row")).to_have_count(22)
+    expect(page.locator("#source-plan")).to_have_attribute("open", "")
 
 
 def test_a_change_that_the_page_has_not_heard_of_is_refused_in_the_dialog(repo, site, page):
@@ -160,7 +197,7 @@ def test_a_change_that_the_page_has_not_heard_of_is_refused_in_the_dialog(repo, 
     repo.replace(repo.plan_path(task), "src/greet.py", "src/**")
     repo.project.submit(task)
     press(page, "Control+Enter")
-    expect(page.get_by_role("dialog")).to_contain_text("Nothing was decided. TaskCode at it again")
+    expect(page.get_by_role("dialog")).to_contain_text("Nothing was decided. Look at it again")
     assert repo.view(task)["status"] == "waiting"
 
 
@@ -199,7 +236,7 @@ def test_the_end_of_a_5000_line_diff_can_be_commented_on(repo, site, page):
     repo.write("src/table.py", "".join(f"VALUE_{n} = {n}\n" for n in range(1, 5001)))
     submit_work(repo, task)
     page.goto(f"{site.url}tasks/{task}")
-    assert page.locator("[data-path='src/table.py'] > * > .add").count() == 5000
+    assert page.locator("[data-path='src/table.py'] .add").count() == 5000
     page.locator("nav a[href='#steps']").click()
     press(page, "j", "k")
     expect(page.locator(":focus")).to_contain_text("VALUE_5000 = 5000")

@@ -1,0 +1,36 @@
+import html
+import re
+
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from arc.review.diff import Difference, lines_of
+from arc.review.edits import edits_of, follow
+
+PIECES = ["\n", "\n", "\n", "x = 1", " ", "\t", '"""', "<b>", "&amp;", "# 한글", "def f(a):", "`"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=40).map(lambda pieces: "".join(pieces) + "\n")
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(["a.py", "a.md", "a.html", "a"]), TEXTS, TEXTS)
+@example("a", "", "++ b/new/7\n@@ -1 +1 @@\n")
+@example("a", "gone\n", "")
+def test_the_rows_of_a_difference_are_exactly_its_two_texts(path, before, after):
+    pair = (lines_of(before), lines_of(after))
+    (edits,) = edits_of([pair])
+    difference = Difference(path, *pair, edits)
+    rows = list(difference.rows(whole=True))
+    for side, text in (("old", before), ("new", after)):
+        lines = [html.unescape(re.sub("<[^>]*>", "", str(row.html))) for row in rows if getattr(row, side)]
+        assert "".join(f"{line}\n" for line in lines) == text
+    changed = [row for row in difference.rows() if row.kind in ("add", "del")]
+    assert changed == [row for row in rows if row.kind != "same"]
+    assert all(follow(row.old, edits) == row.new for row in rows if row.old)
+
+
+def test_the_users_settings_do_not_change_a_diff(tmp_path, monkeypatch):
+    settings = "[diff]\nnoprefix = true\ncontext = 9\ninterHunkContext = 9\n[color]\nui = always\n"
+    (tmp_path / "config").write_text(settings + "[core]\nautocrlf = true\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    (edits,) = edits_of([(("a", "b", "c"), ("a\r", "b", "C"))])
+    assert [list(edit.new) for edit in edits] == [[0], [2]]
