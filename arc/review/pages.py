@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import dropwhile
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -47,6 +48,11 @@ def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _summary(report: Report) -> list[terminal.Line]:
+    """The terminal's, from its first heading on."""
+    return list(dropwhile(lambda line: line.tone != "heading", terminal.summary(report)))
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("arc.review"),
     autoescape=True,
@@ -64,7 +70,7 @@ _TEMPLATES.globals |= {
     "entries": timeline.entries,
     "how_it_passed": timeline.how_it_passed,
     "PLAN": PLAN,
-    "summary": terminal.summary,
+    "summary": _summary,
     "words": words,
 }
 

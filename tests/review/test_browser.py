@@ -166,18 +166,22 @@ def test_the_reader_keeps_their_place_while_the_agent_works(repo, site, page):
     task = repo.planned(files=["src/**"])
     repo.write(path, table)
     repo.implement(task)
-    page.set_viewport_size({"width": 390, "height": 700})
     page.goto(f"{site.url}tasks/{task}")
     page.get_by_role("button", name="Show the whole file").click()
     expect(page.locator("[data-path='src/greet.py'] .row")).to_have_count(22)
     page.locator(".source summary").last.click()
     page.locator("#changes summary").first.focus()
     page.evaluate("scrollBy(0, 4000)")
-    press(page, "j", "k", "k")
+    press(page, "j")
     focused = page.locator(".row:focus")
+    assert 100 < int(focused.get_attribute("data-line")) < 300
+    page.set_viewport_size({"width": 390, "height": 700})
+    focused.evaluate("row => row.scrollIntoView()")
+    press(page, "k", "k")
     line, top = focused.locator("code").inner_text(), focused.bounding_box()["y"]
-    assert 100 < int(line.split()[-1]) < 300
-    assert focused.evaluate("row => row.contains(document.elementFromPoint(200, row.getBoundingClientRect().y + 2))")
+    assert focused.evaluate(
+        "row => row.contains(document.elementFromPoint(200, row.getBoundingClientRect().y + 2))"
+    )
 
     repo.write("src/a.py", "FIRST = 1\n" * 150)
     repo.write(path, "import os\n" * 30 + table)

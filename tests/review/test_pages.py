@@ -4,7 +4,7 @@ import json
 import re
 
 from reviewing import at_plan_gate, section, served, submit_work, words
-from scratch import REPORT, Repo, refused
+from scratch import CHECK, REPORT, Repo, refused
 
 from arc.review import pages
 from arc.verbs import decisions, reopen
@@ -225,3 +225,29 @@ def test_queued_tasks_are_listed_in_their_order(repo, site):
         f"First.*Queued, in order Second.*after {first}.*Third.*after {second}", words(site.page())
     )
     assert f"after {first}" in words(site.page(second))
+
+
+def test_inherited_and_retired_promises_are_shown(repo, site):
+    earlier = repo.finished()
+    repo.commit()
+    task = at_plan_gate(repo, check="true")
+    assert f"{earlier}.C1 It says hello {CHECK}" in words(section(site.page(task), "promises"))
+    repo.replace(
+        repo.plan_path(task), "steps:", f"retires: [{{promise: {earlier}.C1, why: Too formal}}]\nsteps:"
+    )
+    repo.project.submit(task)
+    assert f"{earlier}.C1 retired Too formal" in words(section(site.page(task), "promises"))
+
+
+def test_a_follow_up_shows_only_its_own_difference(repo, site):
+    repo.git("checkout", "-b", "work")
+    earlier = repo.finished()
+    repo.commit()
+    repo.replace("src/greet.py", "line 2\n", "nit\n")
+    task = repo.project.new("A nit", amends=earlier)["id"]
+    repo.project.verify(task)
+    repo.project.submit(task)
+    page = site.page(task)
+    assert f"follows up {earlier}" in words(page) and f"follows up {earlier}" in site.page()
+    assert "src/greet.py +1 −1" in words(section(page, "changes")) and "passed" in section(page, "criteria")
+    assert site.decide(task).status == 200 and "done" in words(section(site.page(task), "steps"))

@@ -41,14 +41,14 @@ def test_the_tool_gives_a_long_rejection_whole_in_pages(repo, reason, comments):
     for comment in (comment for page in pages for comment in page["comments"]):
         place = comment["place"].removesuffix(", continued")
         texts[place] = texts.get(place, "") + comment["text"]
-    assert "".join(page["reason"] for page in pages) == reason
+    assert len(pages) > 1 and "".join(page["reason"] for page in pages) == reason
     assert texts == {comment["place"]: comment["text"] for comment in comments}
 
 
 def test_the_command_pages_for_an_agent_only_and_starts_over_after_the_last_page(repo, monkeypatch):
     sent_back(repo, "Nearly", ELEVEN)
     assert repo.json("resume")["data"]["rejection"]["comments"] == ELEVEN
-    monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setenv("AI_AGENT", "1")
     assert repo.project.resume()["rejection"]["comments"] == ELEVEN
     first, second, third = (repo.run("resume").stdout for _ in range(3))
     assert all(comment["text"] in first + second for comment in ELEVEN)

@@ -3,7 +3,7 @@ import { all, ask, focusOn, make, notify, one, page } from "./dom.js";
 
 export const TARGETS = "[data-path] [data-line], [data-on], .file > summary";
 export let draft = null;
-export let saving = Promise.resolve();
+export let saving = null; // resolves to whether the latest draft was saved
 const boxes = new Map(); // a line can be on the page twice, so a comment can have two
 
 function save() {
@@ -33,7 +33,7 @@ function subjectOf(target) {
 }
 
 function quoteOf(target) {
-  const words = target.matches(".row") ? [target.lastChild] : [...target.childNodes].slice(1);
+  const words = target.matches(".row") ? [target.lastChild] : [...target.childNodes].filter((node) => node.localName !== "button");
   const text = target.dataset.quote ?? words.map((node) => node.textContent).join("");
   return [...text.replace(/\s+/g, " ").trim()].slice(0, 160).join("");
 }
@@ -81,13 +81,17 @@ export function commentOn(element) {
 
 export function restore() {
   draft = JSON.parse(page().dataset.draft || "null");
+  saving = Promise.resolve(true);
   boxes.clear();
   if (!draft) return;
-  const targets = new Map(draft.comments.length ? all(TARGETS).map((target) => [keyOf(subjectOf(target)), target]) : []);
+  const candidates = draft.comments.length ? all(TARGETS).reverse() : []; // of twins, the first takes the box
+  const targets = new Map(candidates.map((target) => [keyOf(subjectOf(target)), target]));
   for (const comment of draft.comments) {
     const target = !comment.outdated && targets.get(keyOf(comment));
-    if (target && ![...boxes.values()].some((placed) => !placed.outdated && keyOf(placed) === keyOf(comment))) boxAt(target, comment);
-    else one("#unplaced").append(boxFor(comment, () => focusOn(one("#unplaced"))));
+    if (target) {
+      boxAt(target, comment);
+      targets.delete(keyOf(comment));
+    } else one("#unplaced").append(boxFor(comment, () => focusOn(one("#unplaced"))));
   }
   one("#unplaced").hidden = !one("#unplaced .comment");
   one("#reason").value = draft.reason;

@@ -37,7 +37,7 @@ function trouble(tone, text) {
 export async function refresh({ anew = false, decided = false } = {}) {
   if (anew) version = "";
   const [shown, saved, address] = [page(), saving, location.pathname + location.search];
-  await saved;
+  if (!(await saved) && !decided) return; // the next page would lack what was written
   const headers = decided ? {} : { "If-None-Match": version };
   const response = await fetch(address, { headers }).catch(() => null);
   const html = (await response?.text().catch(() => "")) ?? "";

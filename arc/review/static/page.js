@@ -94,6 +94,6 @@ document.addEventListener("click", ({ target }) => {
 });
 
 // Another tab may have added to the draft.
-document.addEventListener("visibilitychange", () => document.hidden || refresh({ anew: true }));
+document.addEventListener("visibilitychange", () => document.hidden || refresh({ anew: Boolean(draft) }));
 restore();
 watch();
