@@ -6,6 +6,7 @@ import typer
 
 from arc import __version__
 from arc.cli import history, lifecycle, output, person, review, setup, team, workflows
+from arc.clients import CLIENTS
 from arc.model.errors import ArcError
 
 _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
@@ -70,7 +71,7 @@ def mcp(
 
 
 @app.command(rich_help_panel="Set-up")
-def hook(client: Annotated[str, typer.Argument(help="claude, codex, copilot or gemini.")]) -> None:
+def hook(client: Annotated[str, typer.Argument(help=", ".join(CLIENTS))]) -> None:
     """Answer one event of an agent client. The client runs this, with the payload on standard input."""
     from arc.hook import main
 

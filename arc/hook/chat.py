@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from arc.clients import named
 from arc.gate.gate import Gate
 from arc.gate.report import at_gate
 from arc.hook import replies
@@ -15,7 +16,6 @@ from arc.storage.store import LOCAL, Store, dump
 from arc.verbs import decisions
 
 _SHOWN = f"{LOCAL}/shown.json"
-_MOST_CHARACTERS = 9_000  # Claude Code cuts a hook's message at 10,000
 _SHORTEST_ID = 4  # of one that starts a reason, so that "a" or "add" is never taken for it
 
 
@@ -91,7 +91,7 @@ class Chat:
     def _present(self, gate: Gate, ways: str) -> str:
         report, task_id = at_gate(gate), gate.task.id
         text = terminal.summary_text(report)
-        if len(text) > _MOST_CHARACTERS:
+        if len(text) > named(self._client).longest_message:
             return f"Task {task_id} has too much at its gate to show here. In a terminal, run: arc approve {task_id}"
         shown = [*self._shown()[-limits.TAKEN_TASKS :], self._mark(gate)]
         self._store.save(_SHOWN, dump({"shown": shown}), durable=False)
