@@ -12,6 +12,7 @@ from arc.changes.attribution import Changes, Checkout, Other
 from arc.changes.branch_work import BranchWork
 from arc.changes.origins import Start
 from arc.changes.tree import Tree, fingerprint_of
+from arc.clients import CLIENTS
 from arc.model import digest
 from arc.model.errors import ArcError
 from arc.model.plan import Plan
@@ -87,9 +88,10 @@ class TaskCode:
 
     @cached_property
     def own_fingerprint(self) -> str:
-        """The fingerprint without what other open tasks have since done to files that no step here names."""
+        """The fingerprint without what clients and other open tasks have since done to files that no step names."""
         steps, baseline = Scope(["steps"], self._task.plan), self._start.get("dirty", {})
         theirs = [p for p, other in self._sorted[1].items() if not other.closed and not steps.allows(p)]
+        theirs += self._clients_notes
         if not theirs:
             return self.fingerprint
         files = dict(self.tree.files)
@@ -188,7 +190,7 @@ class TaskCode:
         if not self.tree.git:
             return Changes({}, [], [], [], [], []), {}
         checkout = Checkout(
-            seen=self.seen,
+            seen={path: change for path, change in self.seen.items() if path not in self._clients_notes},
             baseline=self._start.get("dirty", {}),
             saw_it_all="head" in self._start,
             contents=self.tree,
@@ -198,6 +200,15 @@ class TaskCode:
         if self._branch:
             return self._branch.sort_out(checkout)
         return attribution.sort_out(self._task, checkout)
+
+    @cached_property
+    def _clients_notes(self) -> set[str]:
+        """A client's own plan and memory files are no part of the work, unless a step names them."""
+        steps, root = Scope(["steps"], self._task.plan), self._store.root
+        notes = [path for path in self.seen if path.endswith(".md") and not steps.allows(path)]
+        return {
+            p for p in notes if any(client.owns(os.path.join(root, p), root) for client in CLIENTS.values())
+        }
 
     @cached_property
     def _start(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 from arc.changes.git import separated
 from arc.changes.listing import counts
 from arc.changes.tree import Tree
+from arc.clients import CLIENTS
 from arc.model.plan import Plan
 from arc.model.records import Change
 from arc.model.scope import matcher, step_patterns
@@ -23,7 +24,7 @@ _OUTPUT_FOLDERS = {
 }
 _OUTPUT_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-info")
 # Editors and agents add to these, and to the ignore rules for them, without being asked.
-_SETTINGS_FOLDERS = {".claude", ".codex", ".gemini", ".copilot", ".idea", ".vscode", ".husky"}
+_SETTINGS_FOLDERS = {*(f".{name}" for name in CLIENTS), ".idea", ".vscode", ".husky"}
 _MOST_WALKED = 2_000
 
 

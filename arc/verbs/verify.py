@@ -159,5 +159,11 @@ def _no_work_yet(task: Task, code: TaskCode) -> bool:
 def _rewritten(task: Task, before: TaskCode, after: TaskCode) -> list[str]:
     """What changed under the checks, leaving out their by-products: untracked files that no step names."""
     old, new, steps = before.tree.files, after.tree.files, Scope(["steps"], task.plan)
-    changed = sorted({path for path, _ in old.items() ^ new.items() if counts(path)})
+    changed = sorted(
+        {
+            path
+            for path, _ in old.items() ^ new.items()
+            if counts(path) and path not in after.changed_by_others
+        }
+    )
     return [path for path in changed if steps.allows(path) or (path in old and before.tree.is_tracked(path))]

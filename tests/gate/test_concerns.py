@@ -183,3 +183,12 @@ def test_formatters_run_before_the_checks_and_again_after_the_docs(repo, tmp_pat
     repo.project.verify(needed=True)
     assert repo.read("README.md") == "Hello\n" and (tmp_path / "runs").read_text() == "\n"
     assert repo.project.submit()["status"] == "waiting"
+
+
+def test_a_clients_own_notes_are_not_the_tasks_work(repo):
+    repo.implement(repo.planned())
+    repo.write(".claude/agent-memory/verifier/MEMORY.md", "A note\n")
+    assert repo.project.submit()["concerns"] == []
+    repo.write(".claude/agent-memory/verifier/run.py", "x\n")
+    repo.project.verify()
+    assert codes(repo.project.submit()) == ["out_of_scope"]
