@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -38,22 +37,56 @@ def pull_request(repo, stray):
     repo.git("update-ref", "refs/pull/1/merge", "HEAD")
 
 
-def run_steps(checkout, temporary, steps):
-    values = {"BASE": "main", "PROJECT": ".", "GITHUB_ACTION_PATH": str(ROOT), "RUNNER_TEMP": str(temporary)}
-    environment = {**os.environ, **values, "GITHUB_STEP_SUMMARY": str(temporary / "summary")}
+def run_steps(checkout, temporary, steps, base="main"):
+    """The exit code and the output of the step at which the job ends."""
+    outputs, summary = temporary / "outputs", temporary / "summary"
+    outputs.write_text(f"python={sys.executable}\n")
+    environment = os.environ | {
+        "BASE": base,
+        "PROJECT": ".",
+        "GITHUB_ACTION_PATH": str(ROOT),
+        "RUNNER_TEMP": str(temporary),
+        "GITHUB_OUTPUT": str(outputs),
+        "GITHUB_STEP_SUMMARY": str(summary),
+    }
     for step in steps:
+        environment["PYTHON"] = outputs.read_text().rpartition("python=")[2].strip()
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         done = subprocess.run(command, cwd=checkout.path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0 or step is steps[-1], done.stderr
-    return done.returncode, (temporary / "summary").read_text()
+        if done.returncode:
+            break
+    assert not summary.exists() or summary.read_text() == done.stdout
+    return done.returncode, done.stdout
 
 
-@pytest.mark.parametrize("ref", ["refs/pull/1/merge", "refs/heads/topic"])
-def test_an_approved_pull_request_passes(repo, tmp_path, ref):
+@pytest.mark.parametrize(
+    "ref, base",
+    [("refs/pull/1/merge", "main"), ("refs/heads/topic", "main"), ("refs/pull/1/merge", "refs/heads/main")],
+    ids=["merge commit", "head", "merge queue"],
+)
+def test_an_approved_pull_request_passes(repo, tmp_path, ref, base):
     pull_request(repo, stray=False)
-    (tmp_path / "arc").symlink_to(Path(sys.executable).parent.parent)
-    code, summary = run_steps(checked_out(repo, tmp_path / "ci", ref), tmp_path, STEPS[1:])
+    code, summary = run_steps(checked_out(repo, tmp_path / "ci", ref), tmp_path, STEPS[1:], base)
     assert code == 0 and "✅" in summary and "**Why:** Users asked for it." in summary
+
+
+@pytest.mark.parametrize("base_moves_on", [False, True])
+def test_a_checkout_of_the_base_is_refused(repo, tmp_path, base_moves_on):
+    checkout = checked_out(repo, tmp_path / "ci", "refs/heads/main")
+    if base_moves_on:
+        repo.git("commit", "--allow-empty", "-m", "Later")
+    code, output = run_steps(checkout, tmp_path, STEPS[1:])
+    assert code == 1 and "pull_request_target" in output
+
+
+def test_where_it_cannot_fetch_it_needs_the_whole_history_and_says_so(repo, tmp_path):
+    pull_request(repo, stray=False)
+    shallow = checked_out(repo, tmp_path / "shallow", "refs/pull/1/merge")
+    whole = repo.clone(tmp_path / "whole", "--branch", "topic")
+    repo.path.rename(tmp_path / "out of reach")
+    code, output = run_steps(shallow, tmp_path, STEPS[1:])
+    assert code == 1 and "persist-credentials" in output and "fetch-depth: 0" in output
+    assert run_steps(whole, tmp_path, STEPS[1:])[0] == 0
 
 
 def test_it_installs_itself_and_fails_a_branch_without_running_it(repo, tmp_path):
