@@ -11,8 +11,8 @@ from arc.audit import check
 from arc.model import digest, kept
 
 
-def follow_to_a_pass(repo, base="main", before_approving=lambda: None):
-    """One round must do, and no commit may be rewritten. Returns the commands."""
+def follow_to_a_pass(repo, base="main", before_approving=lambda: None, rounds=1):
+    """No commit may be rewritten. Returns the commands."""
     head, failures = repo.git("rev-parse", "HEAD"), check.check(repo.store, base)["failures"]
     assert failures
     hints = " ".join(dict.fromkeys(failure["hint"] for failure in failures))
@@ -27,6 +27,8 @@ def follow_to_a_pass(repo, base="main", before_approving=lambda: None):
             repo.git("add", ".arc")
     if repo.git("diff", "--cached", "--name-only"):
         repo.git("commit", "-m", "As the hint says")
+    if rounds > 1:
+        commands += follow_to_a_pass(repo, base, before_approving, rounds - 1)
     assert check.check(repo.store, base)["failures"] == [], commands
     repo.git("merge-base", "--is-ancestor", head, "HEAD")
     return commands

@@ -1,12 +1,13 @@
 """Does the base accept how a finished task was approved, and the rules under which it ran?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from arc.audit import rules
 from arc.audit.branch import Branch
 from arc.audit.commit_files import Snapshot
 from arc.audit.rules import Flaw
+from arc.changes.claims import Claims
 from arc.gate import signing
 from arc.model.checked import FailureCode
 from arc.model.errors import ArcError
@@ -22,8 +23,9 @@ _OF_SIGNATURES: tuple[FailureCode, ...] = ("unsigned", "bad_signature", "wrong_a
 def judge(branch: Branch, task: Task) -> tuple[dict[str, str], list[Flaw]]:
     """Who signed each approval, by its id; and all that is wrong."""
     settings, signers = branch.settings, {}
-    flaws = [*rules.beyond_the_plan(task), *rules.unsound_follow_up(task, _built_on(branch, task))]
-    flaws += _loosened(branch, task)
+    built_on = _built_on(branch, task)
+    flaws = [*rules.beyond_the_plan(task), *rules.unsound_follow_up(task, built_on)]
+    flaws += [*_revived(branch, task, built_on.values()), *_loosened(branch, task)]
     amended = signing.amended_by(branch.head, task)
     # Those no longer in force too: a later gate showed only what had changed since them.
     for approval in (approval for approval in task.chain if approval["kind"] == "approved"):
@@ -56,6 +58,16 @@ def _built_on(branch: Branch, task: Task) -> dict[str, Task]:
             if earlier := tasks.read(branch.head, id):
                 found[id] = earlier
     return found
+
+
+def _revived(branch: Branch, task: Task, built_on: Iterable[Task]) -> Iterator[Flaw]:
+    """A follow-up's gate does not show the work that it builds on. If that is merged, the base must still have it."""
+    fork = branch.fork
+    if merged := [earlier for earlier in built_on if branch.finished_before(earlier.id)]:
+        undone = Claims(merged).unexplained(branch.tree, fork.commit, fork.contents, fork.contents)
+        if paths := [path for path in undone if path in task.accepted]:
+            message = f"Task {task.id} builds on merged work that the base has since changed: {some(paths)}."
+            yield Flaw("bad_follow_up", message)
 
 
 def _loosened(branch: Branch, task: Task) -> Iterator[Flaw]:

@@ -35,24 +35,31 @@ class Coverage:
         fork, head = branch.fork, branch.head
         left = self._claims.unexplained(branch.tree, fork.commit, fork.contents, head.contents)
         self._left = {path: change for path, change in left.items() if needs_approval(path)}
-        self.at_work: set[str] = set()
-        """The open tasks to which `failures` traced a change."""
+        self._open = {path: task for path in self._left if (task := self._open_task_of(path))}
+
+    @property
+    def at_work(self) -> set[str]:
+        """The open tasks that have changed code."""
+        return {task.id for task in self._open.values()}
 
     def failures(self) -> Iterator[Failure]:
         for path, change in self._left.items():
             code, message, hint = self._explain(path, change) if counts(path) else self._uncoverable(path)
             yield {"code": code, "message": message, "hint": hint}
 
-    def _explain(self, path: str, change: Change) -> tuple[FailureCode, str, str]:
-        claims = self._claims.on(path)
-        for task in self._others:
+    def _open_task_of(self, path: str) -> Task | None:
+        for task in self._others if counts(path) else []:
             # A plan that is only approved does not take the blame for an edit of a finished task's file.
-            has_begun = bool(task.recorded or task.done_steps or task.base is not None)
-            if not task.dropped and (has_begun or not claims) and _is_part_of(task, path):
-                self.at_work.add(task.id)
-                message = f"{path} was changed for task {task.id}, which is still in {task.phase['name']}."
-                is_finished_here = any(other.id == task.id for other in self._uncommitted)
-                return "task_open", message, self._way_on if is_finished_here else hints.finish(task)
+            has_begun = task.recorded or task.done_steps or task.base is not None
+            if not task.dropped and (has_begun or not self._claims.on(path)) and _is_part_of(task, path):
+                return task
+        return None
+
+    def _explain(self, path: str, change: Change) -> tuple[FailureCode, str, str]:
+        if task := self._open.get(path):
+            message = f"{path} was changed for task {task.id}, which is still in {task.phase['name']}."
+            return "task_open", message, self._commit_records if self._uncommitted else hints.finish(task)
+        claims = self._claims.on(path)
         if not claims:
             return self._without_claim(path)
 
@@ -99,6 +106,8 @@ class Coverage:
         may_be_ignored = self._ignore_rule and not self._branch.checkout.task_ids()
         if self._uncommitted or may_be_ignored:
             return self._commit_records
+        if self._open:  # its gate may well take these files too
+            return hints.finish(next(iter(self._open.values())))
         return hints.have_approved(self._branch, self._finished, list(filter(counts, self._left)))
 
     @cached_property

@@ -21,7 +21,7 @@ def restore(commit: str, paths: Iterable[str]) -> str:
 
 
 def finish(task: Task) -> str:
-    return f"Finish it: {command('arc', 'resume', task.id)}. Then commit its files."
+    return f"Finish it: {command('arc', 'resume', task.id)}. Then commit its files, and check again."
 
 
 def reopen(task: Task) -> str:

@@ -46,7 +46,9 @@ def _summary(report: Report, signers: Mapping[str, str], latest: _Latest) -> Tas
             _approval(a, signers) for a in task.chain if a["kind"] == "approved" and a in (*gates, *granters)
         ],
         "unseen": [
-            {"phase": a["phase"], "how": timeline.how_it_passed(task, a)} for a in gates if "grant" in a
+            {"phase": a["phase"], "how": timeline.how_it_passed(task, a), "timestamp": a["timestamp"]}
+            for a in gates
+            if "grant" in a
         ],
     }
     if task.amends:

@@ -107,17 +107,20 @@ class BranchWork:
         """The base's file with the approved changes. Where that is not to be had, more is shown, never less."""
         at_fork, now = self.seen[path]["before"], self.seen[path]["after"]
         approved = lineage.in_order([claim.change for claim in self._claims.on(path)])
+        if not approved:
+            return at_fork
         versions = [at_fork]
         for change in approved:
             if change["before"] in versions:
                 versions.append(change["after"])
             else:
                 versions.append(self._merged(path, versions[-1], change))
-        # The second serves a conflict that was settled in favour of the base.
-        for version in [versions[-1], approved[-1]["after"]] if approved else []:
-            if version != now and (version is None or self._tree.read(path, version) is not None):
-                return version
-        return at_fork
+        version = versions[-1]
+        if version == now:  # a conflict was settled in favour of the base
+            version = approved[-1]["after"]
+        if version == now or (version is not None and self._tree.read(path, version) is None):
+            return at_fork
+        return version
 
     def _merged(self, path: str, base: str | None, change: Change) -> str | None:
         """The base wins a conflict, so that what the branch makes of those lines is shown."""

@@ -64,6 +64,7 @@ class Unseen(TypedDict):
 
     phase: str
     how: str
+    timestamp: str
 
 
 class TaskSummary(TypedDict):

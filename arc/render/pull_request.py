@@ -1,6 +1,7 @@
 """What `arc check` found, as text and as Markdown for a pull request. The worst comes first."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from arc.model.checked import Approval, Checked, Evidence, Failure, TaskSummary
 from arc.model.text import count, some
@@ -8,6 +9,13 @@ from arc.render.markup import code, plain
 from arc.render.terminal import Line
 
 _MOST_UNDER_ONE_HINT = 20
+
+
+class _Gate(NamedTuple):
+    timestamp: str
+    phase: str
+    who: str | None
+    remarks: list[str]
 
 
 def text(checked: Checked) -> Iterator[Line]:
@@ -61,10 +69,10 @@ def _task_lines(task: TaskSummary) -> Iterator[Line]:
     if findings := _findings(task):
         yield Line("quiet", "  Findings, in the agent's words:")
         yield from (Line("plain", f"  │ {line}") for line in findings)
-    for approval in task["approvals"]:
-        yield Line("plain", f"  {approval['phase']:9} {_who(approval)}")
-        yield from (Line("warn", f"  {'':9} {remark}") for remark in _remarks(approval))
-    yield from (Line("warn", f"  {gate['phase']:9} {gate['how']}") for gate in task["unseen"])
+    for gate in _gates(task):
+        yield Line("plain" if gate.who else "warn", f"  {gate.phase:9} {gate.who or gate.remarks[0]}")
+        if gate.who:
+            yield from (Line("warn", f"  {'':9} {remark}") for remark in gate.remarks)
 
 
 def _task_markdown(task: TaskSummary) -> Iterator[str]:
@@ -78,10 +86,15 @@ def _task_markdown(task: TaskSummary) -> Iterator[str]:
         yield "\n**Findings, in the agent's words:**\n"
         yield from (f"> · {plain(line.lstrip('-* '))}  " for line in findings)
     yield "\n| Gate | Approved by | Note |\n|---|---|---|"
-    for approval in task["approvals"]:
-        cells = (approval["phase"], _who(approval), "; ".join(_remarks(approval)))
-        yield f"| {' | '.join(map(plain, cells))} |"
-    yield from (f"| {plain(gate['phase'])} | **nobody** | {plain(gate['how'])} |" for gate in task["unseen"])
+    for gate in _gates(task):
+        who = plain(gate.who) if gate.who else "**nobody**"
+        yield f"| {plain(gate.phase)} | {who} | {plain('; '.join(gate.remarks))} |"
+
+
+def _gates(task: TaskSummary) -> list[_Gate]:
+    gates = [_Gate(a["timestamp"], a["phase"], _who(a), list(_remarks(a))) for a in task["approvals"]]
+    gates += [_Gate(gate["timestamp"], gate["phase"], None, [gate["how"]]) for gate in task["unseen"]]
+    return sorted(gates, key=lambda gate: gate.timestamp)
 
 
 def _verdict(checked: Checked) -> str:

@@ -84,6 +84,13 @@ def test_an_open_task_that_changed_code(branch):
     follow_to_a_pass(branch)
 
 
+def test_no_second_task_is_proposed_while_one_is_at_work(branch):
+    branch.write(".arc/config.yaml", "{}\n")
+    task = branch.implemented()
+    branch.commit()
+    assert follow_to_a_pass(branch, rounds=2)[0] == f"arc resume {task}"
+
+
 def test_open_tasks_that_changed_no_code_are_notes(branch):
     later = [branch.planned(files=files) for files in (["src/greet.py"], ["src/other.py"])]
     branch.done({"src/greet.py": HELLO})
@@ -260,6 +267,28 @@ def test_a_gate_that_passed_beyond_its_grant(branch, through, cause):
     branch.commit()
     assert cause in next(f["message"] for f in checked(branch)["failures"] if f["code"] == "beyond_grant")
     follow_to_a_pass(branch)
+
+
+@pytest.mark.parametrize("reverted", [False, True])
+def test_a_follow_up_whose_task_was_merged_first(branch, reverted):
+    amended = branch.done({"src/greet.py": HELLO})
+    branch.commit()
+    branch.git("branch", "-f", "first")
+    branch.replace("src/greet.py", "line 3\n", "nit\n")
+    task = branch.project.new("A nit", amends=amended)["id"]
+    branch.project.submit(task)
+    branch.approve(task)
+    branch.commit()
+    branch.git("checkout", "-B", "main", "first")
+    if reverted:
+        branch.write("src/greet.py", GREET)
+        branch.commit()
+    branch.git("checkout", "topic")
+    branch.git("merge", "-s", "ours", "main")
+    if reverted:
+        fails_with(branch, "bad_follow_up", "the base has since changed")
+        follow_to_a_pass(branch)
+    assert not checked(branch)["failures"]
 
 
 def _wider(field, key, value):

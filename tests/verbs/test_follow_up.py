@@ -3,11 +3,14 @@
 from contextlib import suppress
 
 import pytest
-from scratch import CHECK, GREET, plan_text, refused
+from reviewing import served
+from scratch import CHECK, GREET, Repo, plan_text, refused
 
 from arc import ArcError
 from arc.audit import check
 from arc.gate import report
+from arc.review.files import for_the_page
+from arc.storage import tasks
 from arc.verbs import decisions
 
 HELLO = GREET.replace('"hi"', '"hello"')
@@ -125,6 +128,12 @@ def test_the_bases_work_in_the_same_file_is_not_shown(branch, way):
     branch.replace("src/greet.py", "line 9\n", "nit\n")
     task = start(branch, amended)
     assert at_its_gate(branch, task)[1] == ["-# line 9", "+# nit"]
+    files = report.of_task(branch.store, tasks.named(branch.store, task)).files
+    assert [
+        shown.difference.size > 0 and not shown.remarks for shown in for_the_page(branch.store, files)
+    ] == [True]
+    with served(branch) as site:
+        assert "nit" in site.page(task)
     passes_once_approved(branch, task)
     on_main(branch, "src/greet.py", "import sys\nimport os\n" + GREET)
     branch.git(way, "main")
@@ -214,6 +223,17 @@ def test_work_on_the_trunk_itself(repo):
     task = start(repo, amended)
     assert at_its_gate(repo, task)[1] == ["+NIT = 1"]
     passes_once_approved(repo, task, began)
+
+
+@pytest.mark.parametrize("git", [True, False])
+def test_with_no_commit(tmp_path, git):
+    repo = Repo.create(tmp_path / "new", git=git, commit=False)
+    amended = done(repo)
+    repo.write("src/greet.py", HELLO + "NIT = 1\n")
+    task = start(repo, amended)
+    shown, diff = at_its_gate(repo, task)
+    assert (diff, shown.concerns) == (["+NIT = 1"] if git else [], [])
+    assert repo.approve(task)["status"] == "done"
 
 
 def test_it_can_be_given_a_plan_of_its_own(branch):
