@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scratch import ARC, REPORT, plan_text
 
+from arc import ArcError
 from arc.audit import check
 from arc.model import digest, kept
 
@@ -46,7 +47,11 @@ def _finish(repo, task, base, before_approving):
         elif verb == "step":
             repo.project.step("S1", task=task)
         elif verb == "verify":
-            repo.project.verify(task)
+            try:
+                repo.project.verify(task)
+            except ArcError as error:  # the change broke a criterion, which only a person can accept
+                assert error.code == "checks_failed" and "--waive" in error.hint
+                repo.approve(task, waiver="It is meant to go")
         else:
             if view["phase"] == "plan":
                 changed = repo.git("diff", "--name-only", f"{base}...HEAD").splitlines()

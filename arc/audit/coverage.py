@@ -87,7 +87,14 @@ class Coverage:
     def _uncoverable(self, path: str) -> tuple[FailureCode, str, str]:
         if self._lacks_its_state(path):
             return "no_task", f"{path} is committed without its task's state.", self._commit_records
-        paths = [path for path in self._left if not counts(path) and not self._lacks_its_state(path)]
+        if "/.arc/" in path:
+            folder = path.partition("/.arc/")[0]
+            own_check = hints.command("arc", "-C", folder, "check")
+            hint = f"Check that project with {own_check}, and list its folder under `exempt` on the base."
+            return "no_task", f"{path} belongs to another project, which has its own .arc/.", hint
+        paths = [
+            p for p in self._left if not counts(p) and not self._lacks_its_state(p) and "/.arc/" not in p
+        ]
         kind = "Only Arc writes there" if is_reserved(path) else "It is generated, and belongs in .gitignore"
         message = f"{path} changed, and no task can cover such a file. {kind}."
         return "no_task", message, f"Run {hints.restore(self._branch.fork.commit, paths)} and commit."

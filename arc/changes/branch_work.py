@@ -62,11 +62,15 @@ class BranchWork:
             for path, change in checkout.baseline.items()
             if path in seen and path in dirty and dirty[path]["before"] == seen[path]["before"]
         }
+        if self._task.amends:  # what the amended task left alone is none of this one's work, even in scope
+            same = {path for path, change in baseline.items() if change["after"] == seen[path]["after"]}
+            seen = {p: change for p, change in seen.items() if p not in same or self._claims.on(p)}
         if self._task.plan is None:  # no plan has had the chance to name them
             baseline |= {p: c for p, c in seen.items() if p not in dirty or p in checkout.baseline}
         changes, by_others = attribution.sort_out(
             self._task,
             checkout._replace(
+                seen=seen,
                 baseline=baseline,
                 saw_it_all=True,
                 alongside=lambda: [other for other in checkout.alongside() if other.id not in builds_on],

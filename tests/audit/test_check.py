@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 
 import pytest
 from following import follow_to_a_pass, relink
@@ -11,7 +12,7 @@ from scratch import GREET, REPORT, ROOT, Repo, plan_text, refused
 from arc.audit import check, rules
 from arc.model import digest, kept
 from arc.storage import tasks, workflows
-from arc.verbs import decisions
+from arc.storage.checkout import rescue_root
 
 HELLO = GREET.replace('"hi"', '"hello"')
 
@@ -191,8 +192,8 @@ def test_a_history_that_was_cut_back_and_grown_again(branch):
     before = branch.state(task)
     branch.reject("Do not do this", task)
     branch.commit()
-    decisions.pause(branch.store)
     branch.edit_state(task, lambda state: state.update(before))
+    shutil.rmtree(rescue_root(str(branch.path)))  # or Arc would put the rejection back
     branch.approve(task)
     branch.project.submit(task)
     assert "`plan rejected`" in dict(failures(branch))["history_rewritten"]
@@ -496,7 +497,10 @@ def test_a_project_below_the_top_of_the_repository(repo):
     package.write("stray.py", "x\n")
     assert failures(package) == [("no_task", "stray.py changed with no task.")]
     package.git("rm", "-r", ".arc/config.yaml")  # as if to have the top's rules apply
-    assert ("no_task", "packages/a b/.arc/config.yaml changed with no task.") in failures(repo)
+    assert any(message.startswith("packages/a b/.arc/config.yaml") for _, message in failures(repo))
+    hints = {failure["hint"] for failure in check.check(repo.store, "main")["failures"]}
+    assert any("`arc -C 'packages/a b' check`" in hint for hint in hints)
+    assert not any("git restore" in hint for hint in hints)
 
 
 def test_uncommitted_work_is_said_not_to_be_checked(branch):
