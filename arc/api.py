@@ -114,7 +114,7 @@ class Project:
         return step(self._store, task, steps, self._client)
 
     def verify(self, task: str | None = None, *, needed: bool = False) -> Verified:
-        """Run the approved checks and record the evidence. If one fails, raise `checks_failed` after that."""
+        """Run the approved checks and a review's breaks. A failed check is recorded, then raises `checks_failed`."""
         from arc.verbs.verify import verify
 
         return verify(

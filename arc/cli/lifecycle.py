@@ -112,7 +112,7 @@ def verify(
         bool, typer.Option("--needed", help="Only the checks that have not passed on this code.")
     ] = False,
 ) -> None:
-    """Run the approved checks, and record the evidence.
+    """Run the approved checks, try a review's breaks in place, and record the evidence.
 
     Example: arc verify
     """
