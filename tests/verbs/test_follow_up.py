@@ -9,8 +9,6 @@ from scratch import CHECK, GREET, Repo, plan_text, refused
 from arc import ArcError
 from arc.audit import check
 from arc.gate import report
-from arc.review.files import for_the_page
-from arc.storage import tasks
 from arc.verbs import decisions
 
 HELLO = GREET.replace('"hi"', '"hello"')
@@ -128,12 +126,11 @@ def test_the_bases_work_in_the_same_file_is_not_shown(branch, way):
     branch.replace("src/greet.py", "line 9\n", "nit\n")
     task = start(branch, amended)
     assert at_its_gate(branch, task)[1] == ["-# line 9", "+# nit"]
-    files = report.of_task(branch.store, tasks.named(branch.store, task)).files
-    assert [
-        shown.difference.size > 0 and not shown.remarks for shown in for_the_page(branch.store, files)
-    ] == [True]
     with served(branch) as site:
-        assert "nit" in site.page(task)
+        page = site.page(task)
+    assert (
+        "line 8" in page and "line 20" not in page
+    )  # the lines around the nit, and none of the amended task's
     passes_once_approved(branch, task)
     on_main(branch, "src/greet.py", "import sys\nimport os\n" + GREET)
     branch.git(way, "main")
