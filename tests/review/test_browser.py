@@ -171,7 +171,7 @@ def test_the_reader_keeps_their_place_while_the_agent_works(repo, site, page):
     expect(page.locator("[data-path='src/greet.py'] .row")).to_have_count(22)
     page.locator(".source summary").last.click()
     page.locator("#changes summary").first.focus()
-    page.evaluate("scrollBy(0, 4000)")
+    page.evaluate("scrollTo(0, 4000)")
     press(page, "j")
     focused = page.locator(".row:focus")
     assert 100 < int(focused.get_attribute("data-line")) < 300
@@ -191,6 +191,17 @@ def test_the_reader_keeps_their_place_while_the_agent_works(repo, site, page):
     assert focused.bounding_box()["y"] == pytest.approx(top, abs=2)
     expect(page.locator("[data-path='src/greet.py'] .row")).to_have_count(22)
     expect(page.locator("#source-plan")).to_have_attribute("open", "")
+
+
+def test_a_blocked_task_asks_for_the_reason_of_a_waiver(repo, site, page):
+    task = repo.planned()
+    repo.project.submit(task, blocked="The service is down")
+    page.goto(f"{site.url}tasks/{task}")
+    press(page, "a", "Control+Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("Say why")
+    page.get_by_label("Why may it pass").fill("Checked by hand")
+    press(page, "Control+Enter")
+    expect(page.locator("main")).to_contain_text("The impl gate was waived: Checked by hand")
 
 
 def test_a_change_that_the_page_has_not_heard_of_is_refused_in_the_dialog(repo, site, page):

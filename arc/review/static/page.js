@@ -47,6 +47,7 @@ function load(button) {
   const asked = new URLSearchParams(location.search);
   asked.append("open", button.closest(".file").id);
   history.replaceState(null, "", `?${asked}`);
+  one("summary", button.closest(".file")).focus({ preventScroll: true }); // the button is about to go
   button.disabled = true;
   refresh({ anew: true });
 }
