@@ -61,7 +61,9 @@ def _reason(path: str, task: Task, standing: Standing) -> str:
         return f"task {task.id} has no approved plan. Next: {next_action(task, standing)['text']}"
 
     phases = _phases_that_write(path, task)
-    if not phases:
+    if not phases and plan_file is None:
+        way = "A follow-up keeps its task's scope. For a wider one, `reopen plan`."
+    elif not phases:
         way = f"If the work needs it, add it to a step's `files` in {plan_file}, change nothing else, and `submit`."
     elif task.position(phases[-1]) > task.position(standing.phase):
         way = f"Leave it for the {phases[-1]} phase."

@@ -161,6 +161,8 @@ class Report(NamedTuple):
 
 
 def kind_of(change: Change) -> str:
+    if change["before"] == change["after"]:  # by a follow-up
+        return "restored"
     if not change["before"]:
         return "added"
     return "changed" if change["after"] else "deleted"

@@ -29,7 +29,7 @@ def stamp(task: Task, deed: str, phase: str | None = None) -> Stamp:
 def editing(store: Store, task_id: str) -> Iterator[Task]:
     """An open task, read under the lock and saved if the block ends well."""
     with store.lock():
-        if loss := rescue.loss_of(store, task_id):
+        if task_id in taken.read(store).ids and (loss := rescue.loss_of(store, task_id)):
             raise loss.error
         task = read(store, task_id)
         if task is None:

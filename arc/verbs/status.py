@@ -120,6 +120,8 @@ def show(store: Store, name: str | None, phase: str | None, *, approved: bool = 
         hint = (
             f"It has: {', '.join(artifacts)}." if artifacts else f"`arc resume {task.id}` lays out its plan."
         )
+        if task.amends and not artifacts:
+            hint = f"It has the plan of the task that it follows up: `arc show {task.amends}`."
         raise ArcError("no_artifact", f"Task {task.id} has no artifact for `{phase}`.", hint)
     path = artifacts[phase]
     if approved:

@@ -256,3 +256,10 @@ def test_only_a_task_that_was_finished_on_this_branch_can_be_amended(repo):
     decisions.drop(repo.store, task, channel="terminal")
     refused("closed", start, repo, task)
     assert len(repo.store.task_ids()) == 2
+
+
+def test_its_refusals_name_no_plan_file(repo):
+    amended = repo.done({"src/greet.py": "hello\n"})
+    repo.project.new("Nit", amends=amended)
+    assert "`reopen plan`" in repo.denial("src/other.py")
+    assert f"arc show {amended}" in refused("no_artifact", repo.project.show).hint
