@@ -1,34 +1,15 @@
-"""`arc status`. It runs in shell prompts, so its usual forms are answered without typer."""
+"""`arc status`. It runs in shell prompts, so it imports nothing heavy."""
 
 from collections.abc import Iterator
 
 from arc.api import Project
 from arc.cli import output, task_lines
 from arc.cli.output import Line
-from arc.model.errors import ArcError
 from arc.model.text import printable
 from arc.storage.index import Row
 from arc.verbs import status
 
 _MOST_ROWS = 10
-
-
-def run_if_plain(arguments: list[str]) -> int | None:
-    """The exit code; or None for another command, or a form of `status` that is left to typer."""
-    folder, words = (
-        (arguments[1], arguments[2:]) if arguments[:1] == ["-C"] and arguments[1:] else (".", arguments)
-    )
-    names = [word for word in words[1:] if word not in ("--json", "--line", "--all")]
-    if words[:1] != ["status"] or names[1:] or any(name.startswith("-") for name in names):
-        return None
-    output.Options.json = "--json" in words
-    try:
-        output.enter(folder)
-        show(names[0] if names else None, line="--line" in words, closed_too="--all" in words)
-    except ArcError as error:
-        output.refuse(error)
-        return 1
-    return 0
 
 
 def show(task: str | None, *, line: bool, closed_too: bool) -> None:

@@ -18,7 +18,6 @@ from arc.storage.checkout import head_name
 from arc.storage.store import Store, state_path
 
 _TRUNKS = ("main", "master", "trunk", "develop")
-View = TypeVar("View", bound="TaskView")
 
 
 class StepView(TypedDict):
@@ -45,6 +44,9 @@ class TaskView(TypedDict):
     guidance: NotRequired[str]
     notes: NotRequired[list[str]]
     next: Next
+
+
+View = TypeVar("View", bound=TaskView)
 
 
 def view(store: Store, task: Task, client: str | None) -> TaskView:
