@@ -21,6 +21,7 @@ def scratch_folder():
         config.write_text("[user]\nname = Developer\nemail = developer@example.com\n[gc]\nauto = 0\n")
         for name in [name for name in os.environ if name.startswith("GIT_") or agent_in({name: "1"})]:
             del os.environ[name]
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile Arc anew
         os.environ.update(GIT_CONFIG_NOSYSTEM="1", GIT_CONFIG_GLOBAL=str(config))
         os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         yield Path(folder).resolve()

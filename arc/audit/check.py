@@ -10,7 +10,8 @@ from arc.audit.summary import summaries
 from arc.changes.tree import counts
 from arc.gate import report
 from arc.model.checked import Checked, Failure
-from arc.model.scope import is_reserved, matcher
+from arc.model.patterns import Patterns
+from arc.model.scope import is_reserved
 from arc.model.task import Task
 from arc.model.text import some
 from arc.render import record
@@ -44,7 +45,7 @@ class _Audit:
     def __init__(self, branch: Branch) -> None:
         self._branch = branch
         self._own_files = {INDEX, ATTRIBUTES, ".arc/.gitignore"}
-        self._exempt = matcher(branch.settings["exempt"])
+        self._exempt = Patterns(branch.settings["exempt"])
         self.finished: list[Task] = []
         self.others: list[Task] = []
         self.signers: dict[str, str] = {}

@@ -15,8 +15,9 @@ from arc.changes.claims import Claims
 from arc.changes.git import Git
 from arc.changes.tree import Tree, counts
 from arc.model.errors import ArcError
+from arc.model.patterns import Patterns
 from arc.model.records import Change, Files
-from arc.model.scope import is_reserved, matcher
+from arc.model.scope import is_reserved
 from arc.model.task import Task
 from arc.storage import config, tasks
 from arc.storage.store import Store, is_task_id
@@ -47,7 +48,7 @@ class BranchWork:
         old = gitlinks.files_at(tree.git, fork) if tree.git and fork else {}
         old = {path: content for path, content in old.items() if counts(path)}
         new = {path: content for path, content in tree.files.items() if counts(path)}
-        is_exempt = matcher(config.load(self._store)["exempt"])
+        is_exempt = Patterns(config.load(self._store)["exempt"])
         return {
             path: change
             for path, change in self._claims.unexplained(tree, fork, old, new).items()

@@ -15,9 +15,10 @@ from arc.changes.tree import Tree, fingerprint_of
 from arc.clients import CLIENTS
 from arc.model import digest
 from arc.model.errors import ArcError
+from arc.model.patterns import Patterns
 from arc.model.plan import Plan
 from arc.model.records import Change
-from arc.model.scope import Scope, matcher
+from arc.model.scope import Scope
 from arc.model.standing import Standing, standing_of
 from arc.model.task import Task
 from arc.storage import taken, tasks
@@ -62,7 +63,7 @@ def standing_now(store: Store, task: Task) -> Standing:
 
 
 def _is_code(plan: Plan | None) -> Callable[[str], bool]:
-    is_doc, steps = matcher(plan["docs"] if plan else []), Scope(["steps"], plan)
+    is_doc, steps = Patterns(plan["docs"] if plan else []), Scope(["steps"], plan)
     return lambda path: not is_doc(path) or steps.allows(path)
 
 

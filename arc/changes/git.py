@@ -1,29 +1,16 @@
-"""Asks git. Nothing here writes to the repository, or runs a program that the repository names."""
+"""What Arc asks git about one repository."""
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from arc.model.errors import ArcError
-from arc.storage.checkout import git_folder
+from arc.storage.checkout import git_folder, shared_folder
 from arc.storage.files import git_top
+from arc.storage.git import run_git
 
 SUBMODULE = "160000"
-_SETTINGS = (
-    "core.fsmonitor=false",
-    f"core.hooksPath={os.devnull}",
-    "log.showSignature=false",
-    "safe.bareRepository=explicit",
-    # The rest is for a private index, which must hold what the files hold and leave nothing in .git.
-    "core.ignoreStat=false",
-    "core.safecrlf=false",
-    "core.splitIndex=false",
-    "core.fsync=none",
-)
-# Set when Arc runs inside a git hook, and then meant for that one repository only.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _SIZE = re.compile(r"^(\w+) blob (\d+)$", re.MULTILINE)
 _UNFINISHED = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
 
@@ -67,8 +54,7 @@ class Git:
 
     @cached_property
     def shared_folder(self) -> str:
-        """Where git keeps what all work trees of the repository share."""
-        return os.path.dirname(os.path.dirname(self.folder)) if self.is_linked else self.folder
+        return shared_folder(self.top)
 
     @property
     def is_linked(self) -> bool:
@@ -77,21 +63,13 @@ class Git:
 
     def run(self, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
         """Standard output. Without `check`, a failure gives none."""
-        environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
-        environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
-        environment |= self._variables
-        command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
-        try:
-            done = subprocess.run(command, cwd=self.root, env=environment, input=stdin, capture_output=True)
-        except OSError as error:
-            raise ArcError(
-                "git_failed", f"Cannot run git: {error.strerror}.", "Put git on the PATH."
-            ) from None
-        if done.returncode and check:
+        variables = {"GIT_LITERAL_PATHSPECS": "1", **self._variables}
+        failed, output, complaint = run_git(self.root, arguments, stdin, variables)
+        if failed and check:
             name = arguments[2] if arguments[0] == "-c" else arguments[0]
-            message = f"git {name} failed: {done.stderr.decode(errors='replace').strip()}"
+            message = f"git {name} failed: {complaint.decode(errors='replace').strip()}"
             raise ArcError("git_failed", message, "Mend what git reports, then try again.")
-        return b"" if done.returncode else done.stdout
+        return b"" if failed else output
 
     def text(self, *arguments: str, stdin: str = "", check: bool = True) -> str:
         output = self.run(*arguments, stdin=stdin.encode(errors="surrogateescape"), check=check)

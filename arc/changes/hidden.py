@@ -11,9 +11,10 @@ from arc.changes.git import separated
 from arc.changes.listing import counts
 from arc.changes.tree import Tree
 from arc.clients import CLIENTS
+from arc.model.patterns import Patterns
 from arc.model.plan import Plan
 from arc.model.records import Change
-from arc.model.scope import matcher, step_patterns
+from arc.model.scope import step_patterns
 from arc.storage.files import upward
 from arc.storage.store import Store
 from arc.storage.worktrees import other_worktrees
@@ -49,7 +50,7 @@ def unseen(
 ) -> list[str]:
     """`start` is what `at_start` gave. Where it says nothing, the times of files stand in."""
     patterns = [*step_patterns(plan), *plan["docs"]] if plan else []
-    is_planned, named = matcher(patterns), [pattern for pattern in patterns if "*" not in pattern]
+    is_planned, named = Patterns(patterns), [pattern for pattern in patterns if "*" not in pattern]
     suffixes = {os.path.splitext(path)[1] for path in (*patterns, *filter(is_planned, changed))} - {""}
     found = set()
     for prefix, part in tree.repositories():

@@ -11,9 +11,10 @@ from arc.formats.located import Document, OneOrMore, Place, Problem, Texts, Writ
 from arc.formats.markdown import Artifact
 from arc.formats.paths import read_paths, rejoined
 from arc.model import limits
+from arc.model.patterns import Patterns
 from arc.model.plan import Plan
 from arc.model.records import Phase, Rules
-from arc.model.scope import matcher, step_patterns
+from arc.model.scope import step_patterns
 from arc.model.settings import CONFIG_PATH
 from arc.model.text import folded, some
 
@@ -175,7 +176,7 @@ def _check_purpose(document: Document, plan: Plan, phase: Phase, rules: Rules) -
                 ("criteria",),
                 "A criterion needs a `check` that will fail until the fault is fixed, and no `keeps`.",
             )
-        if not any(map(matcher(rules["test_files"]), step_patterns(plan))):
+        if not any(map(Patterns(rules["test_files"]), step_patterns(plan))):
             document.report(
                 ("steps",),
                 f"No step names a test file ({some(rules['test_files'])}). Add the test's own path to `files`. "

@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from arc.formats.located import Document, Place, Problem, Written
 from arc.formats.markdown import Artifact, is_prompt
 from arc.formats.paths import clean_pattern, read_paths
+from arc.model.patterns import Patterns
 from arc.model.plan import Break, Plan, Review, Verdict
 from arc.model.records import Rules
-from arc.model.scope import matcher
 from arc.model.text import folded
 
 _NOTHING = re.compile(
@@ -140,7 +140,7 @@ def _read_break(document: Document, place: Place, entry: BreakEntry, rules: Rule
     except ValueError as error:
         document.report((*place, "file"), str(error))
         return None
-    if matcher(rules["test_files"])(file):
+    if Patterns(rules["test_files"])(file):
         document.report(
             (*place, "file"), f"`{file}` is a test. Break the code that it tests, or drop `break`."
         )

@@ -15,9 +15,9 @@ from arc.history.promises import Promises
 from arc.history.renames import Renames
 from arc.model import timeline
 from arc.model.errors import ArcError, Problem
+from arc.model.patterns import overlap
 from arc.model.records import PLAN, Promise, State
 from arc.model.report import kind_of
-from arc.model.scope import overlap
 from arc.model.task import Task
 from arc.model.text import folded, some, within_bytes
 from arc.storage import tasks

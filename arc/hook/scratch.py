@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 
 from arc.model.errors import ArcError
-from arc.storage.checkout import ask_git
 from arc.storage.files import git_top
+from arc.storage.git import ask_git
 from arc.storage.store import Store
 from arc.storage.taken import SCRATCH
 

@@ -4,12 +4,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from arc.model.lock_files import MANIFESTS
-from arc.model.patterns import Patterns, overlap
+from arc.model.patterns import Patterns
 from arc.model.plan import Plan
 from arc.model.records import Phase, Rules
 
-__all__ = ["KEYWORDS", "Scope", "is_reserved", "matcher", "overlap", "step_patterns"]
-matcher = Patterns
 KEYWORDS = ("steps", "tests", "code", "docs")
 
 

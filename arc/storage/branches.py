@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from arc.model.errors import ArcError
 from arc.model.task import Task
-from arc.storage.checkout import ask_git, git_folder
+from arc.storage.checkout import git_folder
 from arc.storage.files import git_top
+from arc.storage.git import ask_git
 from arc.storage.store import Store, parse_state, state_path
 
 _MOST_PLACES = 200

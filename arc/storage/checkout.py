@@ -20,7 +20,7 @@ def tree_around(top: str) -> str | None:
     if not os.path.isfile(os.path.join(top, ".git")):
         return None
     outer = git_top(os.path.dirname(top))
-    if outer and outer != top and _shared_folder(outer) == _shared_folder(top):
+    if outer and outer != top and shared_folder(outer) == shared_folder(top):
         return outer
     return None
 
@@ -39,22 +39,8 @@ def rescue_root(root: str) -> str | None:
     return os.path.normpath(os.path.join(folder, _RESCUE, os.path.relpath(root, top)))
 
 
-def ask_git(folder: str, *arguments: str, stdin: bytes = b"") -> bytes:
-    """Git's answer, or nothing if it fails. The hook's usual path never comes here."""
-    import subprocess
-
-    # Inside a git hook, these are meant for that one repository only.
-    inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_LITERAL_PATHSPECS")
-    environment = {name: value for name, value in os.environ.items() if name not in inherited}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
-    command = ["git", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", *arguments]
-    try:
-        return subprocess.run(command, cwd=folder, env=environment, input=stdin, capture_output=True).stdout
-    except OSError:
-        return b""
-
-
-def _shared_folder(top: str) -> str:
+def shared_folder(top: str) -> str:
+    """Where git keeps what all work trees of the repository share."""
     folder = git_folder(top)
     return os.path.realpath(os.path.join(folder, _first_line(os.path.join(folder, "commondir"))))
 

@@ -12,8 +12,9 @@ from arc.model.errors import ArcError
 from arc.model.records import Config, Rules
 from arc.model.settings import CONFIG_PATH, DEFAULTS, rules_of
 from arc.model.task import Task
-from arc.storage.checkout import ask_git, git_folder
+from arc.storage.checkout import git_folder
 from arc.storage.files import git_top
+from arc.storage.git import ask_git
 from arc.storage.store import LOCAL, Store
 
 _PARSED = f"{LOCAL}/config.json"

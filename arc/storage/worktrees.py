@@ -2,8 +2,9 @@
 
 import os
 
-from arc.storage.checkout import ask_git, tree_around
+from arc.storage.checkout import tree_around
 from arc.storage.files import git_top
+from arc.storage.git import ask_git
 from arc.storage.store import Store
 
 

@@ -7,7 +7,7 @@ from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.task import Task
 from arc.storage import rescue, taken, tasks
-from arc.storage.checkout import ask_git
+from arc.storage.git import ask_git
 from arc.storage.store import Store, state_path
 from arc.storage.worktrees import other_worktrees, project_around
 

@@ -6,7 +6,8 @@ import pytest
 from scratch import REPORT, SECTIONS, plan_text, refused
 
 from arc.formats.paths import clean_pattern
-from arc.model.scope import Scope, overlap
+from arc.model.patterns import overlap
+from arc.model.scope import Scope
 
 PLAN = plan_text()
 KOREAN = (
