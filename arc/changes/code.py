@@ -1,16 +1,17 @@
 """The facts about a task's code, gathered from git when a rule first asks for them."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from arc.changes import attribution, commits, diffs, hidden, reflog, snapshots
+from arc.changes import attribution, commits, diffs, hidden, snapshots
 from arc.changes.attribution import Changes, Checkout, Other
 from arc.changes.branch_work import BranchWork
 from arc.changes.origins import Start
+from arc.changes.others import Others
+from arc.changes.starts import began_at, read_start
 from arc.changes.tree import Tree, fingerprint_of
 from arc.clients import CLIENTS
 from arc.model import digest
@@ -22,35 +23,7 @@ from arc.model.scope import Scope
 from arc.model.standing import Standing, standing_of
 from arc.model.task import Task
 from arc.storage import taken, tasks
-from arc.storage.store import LOCAL, Store, dump, state_path
-
-
-def _start_path(task_id: str) -> str:
-    return f"{LOCAL}/start/{task_id}.json"
-
-
-def note_start(
-    store: Store, task_id: str, tree: Tree, *, began_here: bool, amends: str | None = None
-) -> None:
-    """Remember how this checkout stood, so that what came before is not taken for the task's work."""
-    if tree.git:
-        start: dict[str, object] = {"dirty": tree.with_patches(tree.dirty), "hidden": hidden.at_start(tree)}
-        start["mark"] = reflog.mark(reflog.read(tree.git))
-        start["gitlinks"] = {p: tree.listing.files[p] for p, git in tree.listing.inner.items() if git.head}
-        if amends:  # a follow-up covers what has changed since that task
-            start["dirty"] = store.read_own(_start_path(amends)).get("dirty", {})
-        if began_here:
-            start["head"] = tree.git.head
-        store.save(_start_path(task_id), dump(start))
-
-
-def note_arrival(store: Store, task: Task) -> None:
-    """The same, for a task that is first taken up here after it came through git, or from the first format."""
-    if not store.read_own(_start_path(task.id)):
-        tree, has_start = Tree(store.root), bool(task.heads)
-        path = state_path(task.id)
-        if not has_start or (tree.git and not tree.is_dirty(path) and not reflog.made_here(tree.git, path)):
-            note_start(store, task.id, tree, began_here=not has_start)
+from arc.storage.store import Store, state_path
 
 
 def standing_now(store: Store, task: Task) -> Standing:
@@ -143,7 +116,7 @@ class TaskCode:
         if not self.tree.git:
             return changes
         start = self._start.get("hidden", {})
-        unseen = hidden.unseen(self.tree, self._task.plan, changes.files, start, self._began)
+        unseen = hidden.unseen(self.tree, self._task.plan, changes.files, start, began_at(self._task))
         changes = changes._replace(unseen=unseen)
         return self._branch.as_shown(changes) if self._branch else changes
 
@@ -164,7 +137,7 @@ class TaskCode:
             contents = [(path, change["after"]) for path, change in self.changes.files.items()]
             with self.tree.objects(contents) as git:
                 snapshots.keep(git, self._task.id, snapshots.blob_ids(contents))
-            snapshots.prune(self._store.root, self._taken_up)
+            snapshots.prune(self._store.root, taken.read(self._store).ids)
 
     def for_the_record(self, paths: list[str]) -> dict[str, Change]:
         whole = self._sorted[0].files
@@ -177,7 +150,7 @@ class TaskCode:
         heads = self._task.heads
         start = Start(
             head=self._start.get("head", heads[0] if heads else self.head),
-            time=self._began,
+            time=began_at(self._task),
             mark=self._start.get("mark"),
             began_here="head" in self._start,
             last_recorded=heads[-1] if heads else None,
@@ -195,8 +168,8 @@ class TaskCode:
             baseline=self._start.get("dirty", {}),
             saw_it_all="head" in self._start,
             contents=self.tree,
-            alongside=lambda: self._alongside,
-            earlier=lambda: self._earlier,
+            alongside=lambda: self._others.alongside,
+            earlier=lambda: self._others.earlier,
         )
         if self._branch:
             return self._branch.sort_out(checkout)
@@ -213,48 +186,8 @@ class TaskCode:
 
     @cached_property
     def _start(self) -> dict[str, Any]:
-        return self._store.read_own(_start_path(self._task.id))
+        return read_start(self._store, self._task.id)
 
     @cached_property
-    def _began(self) -> float:
-        try:
-            began = datetime.fromisoformat(self._task.started)
-        except ValueError:
-            return 0
-        return began.replace(tzinfo=began.tzinfo or UTC).timestamp()
-
-    @cached_property
-    def _taken_up(self) -> list[str]:
-        return taken.read(self._store).ids
-
-    @cached_property
-    def _alongside(self) -> list[Other]:
-        return self._read_others(
-            id for id in self._store.task_ids() if id in self._taken_up or self._went_on(id)
-        )
-
-    @cached_property
-    def _earlier(self) -> list[Other]:
-        ids = set(self._store.task_ids()) - {other.id for other in self._alongside}
-        return self._read_others(id for id in sorted(ids) if self.tree.is_dirty(state_path(id)))
-
-    def _went_on(self, task_id: str) -> bool:
-        """Has that task's state changed since this one began? After a clone every file's time is new."""
-        path, moved = state_path(task_id), self._seen.moved
-        as_committed = path in self.tree.files and not self.tree.is_dirty(path)
-        if as_committed and moved is not None and path not in moved:
-            return False
-        try:
-            return os.stat(f"{self._store.root}/{path}").st_mtime >= self._began - 2
-        except OSError:
-            return False
-
-    def _read_others(self, ids: Iterable[str]) -> list[Other]:
-        found = []
-        for id in ids:
-            with suppress(ArcError):  # one that cannot be read answers for nothing
-                if id != self._task.id and (other := tasks.read(self._store, id)):
-                    began_with = self._store.read_own(_start_path(id)).get("dirty", {})
-                    at_work = id in self._taken_up and not tasks.waits_for(self._store, other)
-                    found.append(Other(other, taken_up=at_work, began_with=began_with))
-        return found
+    def _others(self) -> Others:
+        return Others(self._store, self._task, self.tree, self._seen.moved)

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from arc.changes import gitlinks, patch, private, snapshots
-from arc.changes.git import SUBMODULE as SUBMODULE
 from arc.changes.git import Git
 from arc.changes.listing import Listing, quoted
 from arc.changes.listing import counts as counts

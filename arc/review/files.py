@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from arc.changes.tree import SUBMODULE, Tree
+from arc.changes.git import SUBMODULE
+from arc.changes.tree import Tree
 from arc.model import digest, limits
 from arc.model.report import ChangedFile, Report
 from arc.model.text import by_folder

@@ -14,7 +14,7 @@ from arc.model.task import Task
 from arc.storage import taken, tasks
 from arc.storage.checkout import head_name, rescue_root
 from arc.storage.files import git_top
-from arc.storage.store import LOCAL, Store, parse_state, state_path
+from arc.storage.store import LOCAL, Store, parse_state, start_path, state_path
 
 _WITHOUT_IT = "To go on without it, the person runs `arc pause`."
 
@@ -36,7 +36,7 @@ def keep(store: Store, task: Task) -> None:
     copy = copy_of(store)
     if copy is None:
         return
-    paths = [*task.state["artifacts"].values(), _start_path(task.id), state_path(task.id)]
+    paths = [*task.state["artifacts"].values(), start_path(task.id), state_path(task.id)]
     if task.closed:
         for path in [*paths, _away_path(task.id)]:
             with suppress(OSError, ArcError):
@@ -120,7 +120,7 @@ def require_whole(store: Store, name: str | None) -> None:
 
 def put_back_start(store: Store, task_id: str) -> None:
     """What was dirty when the task began. `git clean -fdx` removes it even if the task was committed."""
-    copy, path = copy_of(store), _start_path(task_id)
+    copy, path = copy_of(store), start_path(task_id)
     with suppress(ArcError):
         if copy and store.read(path, 0) is None and (text := copy.read_text(path, limits.STATE_BYTES)):
             store.save(path, text)
@@ -133,10 +133,6 @@ def refresh(store: Store) -> None:
             if task := tasks.read(store, task_id):
                 put_back_start(store, task_id)
                 keep(store, task)
-
-
-def _start_path(task_id: str) -> str:
-    return f"{LOCAL}/start/{task_id}.json"
 
 
 def _away_path(task_id: str) -> str:

@@ -30,6 +30,10 @@ def state_path(task_id: str) -> str:
     return f"{STATES}/{task_id}{STATE_SUFFIX}"
 
 
+def start_path(task_id: str) -> str:
+    return f"{LOCAL}/start/{task_id}.json"
+
+
 def is_task_id(text: str) -> bool:
     return len(text) < 100 and text.replace("-", "").replace("_", "").isalnum()
 

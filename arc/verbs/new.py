@@ -3,7 +3,7 @@
 import uuid
 
 from arc.changes import git
-from arc.changes.code import note_start
+from arc.changes.starts import note_start
 from arc.changes.tree import Tree
 from arc.gate import artifacts
 from arc.model import limits

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import NotRequired, TypedDict, cast
 
-from arc.changes.code import TaskCode, note_arrival
+from arc.changes.code import TaskCode
+from arc.changes.starts import note_arrival
 from arc.gate import artifacts
 from arc.model import digest, limits
 from arc.model.events import Comment
