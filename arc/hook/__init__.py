@@ -11,7 +11,7 @@ from typing import Any
 
 from arc.clients import CLIENTS, people
 from arc.clients.base import Client
-from arc.hook import guard, payloads, replies
+from arc.hook import binding, guard, payloads, replies
 from arc.model import limits
 from arc.model.errors import ArcError
 from arc.storage.store import Store
@@ -40,7 +40,7 @@ def _answer(client: str) -> replies.Reply | None:
             return _judge(CLIENTS[client], payload, cwd)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         # Most clients let an edit through when its hook crashes. So refuse, but only where Arc is at work.
-        if not guard.session_note(_project(client, ".").root, client):
+        if not _note(_project(client, "."), client):
             return None
         reason = f"Arc denies a call that it cannot read: {error}. If that goes on, `arc doctor` may say why."
         return replies.deny(client, reason)
@@ -56,7 +56,7 @@ def _read_payload() -> Any:
 
 def _project(client: str, cwd: str) -> Store:
     """The session's project. In some clients `cwd` follows the model's `cd`."""
-    store = guard.project_at(cwd)
+    store = binding.project_at(cwd)
     return store if store.exists else Store.find(os.environ.get(CLIENTS[client].project_variable) or cwd)
 
 
@@ -87,12 +87,18 @@ def _is_its_own(client: Client, path: str, cwd: str) -> bool:
     return any(client.owns(path, os.path.realpath(folder)) for folder in folders)
 
 
+def _note(store: Store, client: str) -> str | None:
+    from arc.hook.note import session_note  # an edit needs none of it
+
+    return session_note(store.root, client)
+
+
 def _converse(client: str, jobs: tuple[str, ...], payload: Payload, cwd: str) -> replies.Reply | None:
     event, store = payload["hook_event_name"], _project(client, cwd)
     command = payloads.typed_command(payload) if "typed" in jobs else None
-    waiting = guard.waiting(store.root) if "gate" in jobs else []
+    waiting = binding.waiting(store.root) if "gate" in jobs else []
     if not command and not waiting:
-        note = guard.session_note(store.root, client) if "note" in jobs else None
+        note = _note(store, client) if "note" in jobs else None
         return replies.tell(client, event, note) if note else None
     if not people.attends(client, os.environ):
         if not command:

@@ -5,7 +5,7 @@ import json
 import pytest
 from scratch import plan_text, refused
 
-from arc.hook import guard
+from arc.hook.note import session_note
 from arc.verbs import decisions
 
 
@@ -151,7 +151,7 @@ def test_with_no_memory_it_gets_the_present_step(repo):
     task = repo.planned()
     repo.implement(task)
     repo.write("src/greet.py", "changed again\n")
-    note = guard.session_note(str(repo.path), "claude")
+    note = session_note(str(repo.path), "claude")
     assert "`resume`" in note and "`submit`" not in note
     briefing = repo.project.resume()
     assert (briefing["next"]["verb"], briefing["evidence"]) == ("verify", "out of date")

@@ -7,6 +7,7 @@ from hook_caller import ATTENDED, Hook
 from scratch import Repo, plan_text, refused
 
 from arc.hook import guard
+from arc.hook.note import session_note
 from arc.verbs import decisions
 
 
@@ -16,7 +17,7 @@ def worktree(repo, path=".claude/worktrees/w1"):
 
 
 def note(repo):
-    return guard.session_note(str(repo.path), "claude")
+    return session_note(str(repo.path), "claude")
 
 
 # Repositories inside the project

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from scratch import Repo, plan_text, refused
 
-from arc.hook import guard
+from arc.hook import binding, guard
+from arc.hook.note import session_note
 from arc.verbs import decisions, status
 
 
@@ -32,7 +33,7 @@ def test_a_task_that_git_removed_still_guards_and_comes_back(repo, move):
         hint,
         repo.denial("src/other.py"),
         repo.denial(plan),
-        guard.session_note(str(repo.path), "claude"),
+        session_note(str(repo.path), "claude"),
     ):
         assert f"`resume {task}`" in text and "`arc pause`" in text
     assert guard.judge_command("arc pause", str(repo.path))
@@ -52,7 +53,7 @@ def test_a_rejection_that_git_took_back_comes_back(repo, move):
     repo.reject("Too wide")
     repo.git(*move.split())
     assert "older version" in refused("lost_task", repo.approve, task).message
-    assert guard.waiting(str(repo.path)) == []
+    assert binding.waiting(str(repo.path)) == []
     assert repo.project.resume()["rejection"]["reason"] == "Too wide"
     assert repo.read(repo.plan_path()) == plan_text(["src/**"])
 
@@ -107,8 +108,6 @@ def test_the_hint_for_a_stash_leads_to_a_clean_pop(repo, committed, resumed):
         repo.project.resume()
         repo.project.reopen("plan")
         delete_files_of(repo, task)
-        if not committed:
-            (repo.path / ".arc/.gitattributes").unlink()
     repo.git("stash", "pop")
     assert repo.project.resume()["phase"] == ("plan" if resumed else "impl")
     assert problems(repo) == [] and "hello" in repo.read("src/greet.py")
