@@ -14,19 +14,19 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 BREAKS = {
     "submit passes a gate by itself": (
-        'if gate.phase["gate"] or gate.look.changes.out_of_scope:',
-        "if False:",
-        'not (verb_of(event) == "passed" and (gated or event.get("out_of_scope")))',
-        "True",
+        "waits = blocked or passing.needs_person(gate)",
+        'waits = gate.name == "plan"',
+        'return (granted or not phase["gate"]) and all(map(self.person_saw, raised))',
+        "return True",
     ),
-    "an approval ignores what was on screen": ("if found.digest != digest.strip().lower():", "if False:"),
+    "an approval ignores what was on screen": ("if gate.digest != digest.strip().lower():", "if False:"),
     "a changed artifact stays approved": (
-        'task.approvals[name].get("artifact") != facts.artifacts.get(name)',
+        'task.approvals[name].get("artifact") != artifacts.get(name)',
         "False",
     ),
     "reopen takes no approval away": (
         "for name, a in self.approvals.items() if self.position(name) < start}",
-        "for name, a in self.approvals.items() if name != event['phase']}",
+        "for name, a in self.approvals.items() if name != phase}",
     ),
     "the hook allows more than the gate": (
         "standing.writable.allows(relative)",
@@ -36,20 +36,34 @@ BREAKS = {
         "in_scope = scope.allows(path)",
         "in_scope = scope.allows(path) or path.endswith('.md')",
     ),
-    "old evidence counts": ('code.fingerprint in run["fingerprints"]', "True"),
-    "a failed check counts": (
-        '"verify", remedy) if failed else None',
-        '"verify", remedy) if False else None',
-    ),
+    "old evidence counts": ('names.intersection(run["fingerprints"])', "True"),
+    "a failed check counts": ("(self.fails and self.waived)", "self.fails"),
     "history loses its runs": (
-        '            task.record({**run, **tasks.event("checks run"',
-        '            task.state["history"] = [e for e in task.state["history"] if e["event"] != "checks run"]\n'
-        '            task.record({**run, **tasks.event("checks run"',
+        '        self.state["history"].append(kept.store_event(self.state, event))',
+        '        self.state["history"] = [e for e in self.state["history"] if e["event"] != "checks run"]\n'
+        '        self.state["history"].append(kept.store_event(self.state, event))',
     ),
     "the index falls behind": ("return index != old and store.cache(", "return not old and store.cache("),
     "a changed plan traps the task": (
         '    if not submission or submission["phase"] != gate["name"]:',
         '    if not submission or submission["phase"] != task.phase["name"]:',
+    ),
+    "a grant passes a concern": (
+        '        return concern["code"] != "out_of_scope" and any(',
+        "        return True or any(",
+    ),
+    "a grant outlives its phase": ('<= self.position(self.grant["through"])', "<= 99"),
+    "a grant passes a new command": (
+        "    if old_text is None or new_text is None or _prose",
+        "    return True\n    if _prose",
+    ),
+    "git takes the task with it": (
+        "    task = ahead_of(store, copy, task_id) if copy else None",
+        "    task = None",
+    ),
+    "a worktree is not guarded": (
+        "own.open_tasks or own.unreadable else project_around(store)",
+        "True else None",
     ),
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from arc.cli.app import command
 from arc.formats.config import ConfigFile
 from arc.formats.plan import PlanFile
-from arc.formats.report import ReportFile
+from arc.formats.review import ReportFile
 from arc.formats.workflow import WorkflowFile
 from arc.server import build
 

@@ -14,7 +14,6 @@ from arc.model.patterns import Patterns
 from arc.model.scope import is_reserved
 from arc.model.task import Task
 from arc.model.text import some
-from arc.render import record
 from arc.storage.store import ATTRIBUTES, INDEX, Store, state_path
 
 
@@ -89,19 +88,19 @@ class _Audit:
             self.failures.append(_failure(flaw, hints.reopen(task)))
         if task.dropped or not task.closed:
             if flaw:  # it may claim to be done
-                self._own_files.add(record.path_of(task))
+                self._own_files.add(task.record_path)
             self.others.append(task)
             return
         self.failures += records.changed_artifacts(branch, task)
         if not branch.finished_before(task.id):
-            self._own_files.add(record.path_of(task))
+            self._own_files.add(task.record_path)
             signers, flaws = approvals.judge(branch, task)
             self.signers |= signers
             self.finished.append(task)
             if flaws:
                 self.unsound.setdefault(task.id, []).extend(flaws)
-        elif records.is_only_laid_out_anew(branch, record.path_of(task)):
-            self._own_files.add(record.path_of(task))
+        elif records.is_only_laid_out_anew(branch, task.record_path):
+            self._own_files.add(task.record_path)
 
     def _refuse(self, task_id: str, flaw: Flaw) -> None:
         self._own_files.update(self._branch.task_files[task_id])

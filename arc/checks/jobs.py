@@ -18,8 +18,6 @@ class Job:
     def __init__(self, store: Store, task_id: str) -> None:
         self._store = store
         self._task_id = task_id
-        self.waited = False
-        """Another run came first, so the task may have evidence that it lacked before the wait."""
 
     def tell(self, command: str | None) -> None:
         self._store.cache(_command_path(self._task_id), dump({"command": command}))
@@ -30,11 +28,7 @@ def exclusive(store: Store, task_id: str, cancelled: "Event | None" = None) -> I
     """Waits while another process or thread runs this task's checks."""
     job = Job(store, task_id)
 
-    def while_waiting() -> None:
-        job.waited = True
-        raise_if_cancelled(cancelled)
-
-    with locks.held(store, _lock_path(task_id), while_waiting):
+    with locks.held(store, _lock_path(task_id), lambda: raise_if_cancelled(cancelled)):
         job.tell(None)  # a killed run leaves its command behind
         try:
             yield job

@@ -7,7 +7,7 @@ from arc.formats import importing
 from arc.formats.located import refusal
 from arc.formats.markdown import Artifact
 from arc.formats.plan import read_plan
-from arc.formats.report import read_breaks, read_review
+from arc.formats.review import read_breaks, read_review
 from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.plan import Break, Plan, Review

@@ -10,15 +10,10 @@ from arc.model import timeline
 from arc.model.events import Event
 from arc.model.evidence import Evidence
 from arc.model.report import Report
-from arc.model.task import Task
 from arc.render import words
 from arc.render.markup import code, plain
 
 _MOST_FILES = 200
-
-
-def path_of(task: Task) -> str:
-    return task.record_path
 
 
 def page(report: Report) -> str:

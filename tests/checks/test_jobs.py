@@ -30,8 +30,8 @@ def holder(repo):
 
 
 def enter(store, task_id, cancelled=None):
-    with jobs.exclusive(store, task_id, cancelled) as job:
-        return job.waited, jobs.running(store, task_id)
+    with jobs.exclusive(store, task_id, cancelled):
+        return jobs.running(store, task_id)
 
 
 def test_asking_creates_nothing(repo):
@@ -45,17 +45,17 @@ def test_the_command_is_told_until_its_runner_is_killed(repo, holder):
     holder.kill()
     holder.wait()
     assert jobs.running(repo.store, "a1") is None
-    assert enter(repo.store, "a1") == (False, None)
+    assert enter(repo.store, "a1") is None
 
 
 def test_a_second_caller_waits_for_the_same_task_only(repo, holder):
-    assert enter(repo.store, "b2") == (False, None)
+    assert enter(repo.store, "b2") is None
     with ThreadPoolExecutor() as pool:
         second = pool.submit(enter, repo.store, "a1")
         with pytest.raises(TimeoutError):
             second.result(0.5)
         holder.communicate(b"\n")
-        assert second.result(30) == (True, None)
+        assert second.result(30) is None
 
 
 def test_a_wait_can_be_cancelled_also_within_one_process(repo):

@@ -2,7 +2,7 @@ import pytest
 from formats.written import RULES, said
 
 from arc.formats.markdown import Artifact
-from arc.formats.report import read_breaks, read_review
+from arc.formats.review import read_breaks, read_review
 from arc.storage import templates
 from arc.storage.files import Files
 
