@@ -51,6 +51,8 @@ class Client:
     skill_prefix = "/arc:"
     dialog: Literal["whole", "three lines", "what fits"] | None = None
     """How much of a question its dialog shows. With "what fits", it does not say that it dropped the rest."""
+    call_seconds = 50.0
+    """How long a tool call may wait for checks. Most MCP libraries give up after 60, and each answer costs a turn."""
     longest_message = 9_000
     """The characters that a hook can show the person. Claude Code cuts at 10,000."""
 

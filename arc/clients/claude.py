@@ -22,6 +22,7 @@ Arc's hook reports what came of this. With no report nothing was decided: sugges
 
 class Claude(MarketplaceClient):
     name = "claude"
+    call_seconds = 110.0
     marks = (
         "CLAUDE_CODE_CHILD_SESSION",
     )  # its editor extensions set CLAUDECODE in the person's terminal too

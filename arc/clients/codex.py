@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class Codex(MarketplaceClient):
     name = "codex"
+    call_seconds = 280.0
     marks = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
     skill_prefix = "$arc:"
     dialog = "what fits"

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class Copilot(MarketplaceClient):
     name = "copilot"
+    call_seconds = 570.0
     marks = ("COPILOT_CLI",)
     dialog = "whole"
 

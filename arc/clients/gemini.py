@@ -19,6 +19,7 @@ _NOT_SEARCHED = (".git", ".venv", "node_modules")
 
 class Gemini(Client):
     name = "gemini"
+    call_seconds = 570.0
     marks = ("GEMINI_CLI",)
 
     # It has no event after compaction, so it gets the note with each prompt.

@@ -18,6 +18,7 @@ _POINTER = 'export {{ default }} from {}; // written by "arc install"\n'
 
 class OpenCode(Client):
     name = "opencode"
+    call_seconds = 570.0
     marks = ("OPENCODE",)
 
     events: ClassVar[Events] = {"tool.execute.before": ("judge",), "chat.message": ("note",)}

@@ -10,12 +10,12 @@ from mcp.server.mcpserver import Context
 from mcp_types import CallToolResult, TextContent
 
 from arc.api import Project
-from arc.clients import people
+from arc.clients import CLIENTS, OTHER, people
 from arc.model.errors import ArcError
 from arc.render import envelope
 from arc.storage.files import git_top
 
-_MANIFESTS = ("plugin.json", ".claude-plugin/plugin.json", "gemini-extension.json")
+_CLIENTS = (*CLIENTS.values(), OTHER)
 
 
 def project_for(ctx: Context, path: str | None) -> Project:
@@ -68,8 +68,8 @@ def _is_plainly_a_project(project: Project) -> bool:
 
 def _in_plugin_folder() -> bool:
     here = Path.cwd().resolve()
-    roots = [os.environ.get(name) for name in ("PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT")]
-    for manifest in _MANIFESTS:
+    roots = [os.environ.get(client.root_variable) for client in _CLIENTS]
+    for manifest in {client.manifest for client in _CLIENTS}:
         with suppress(OSError, ValueError, AttributeError):
             if json.loads((here / manifest).read_bytes()).get("name") == "arc":
                 return True

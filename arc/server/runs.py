@@ -10,6 +10,7 @@ import anyio.to_thread
 from arc.api import Project
 from arc.changes.code import TaskCode
 from arc.checks import jobs
+from arc.clients import named
 from arc.model.errors import ArcError
 from arc.model.evidence import evidence_now
 from arc.model.results import Result
@@ -18,13 +19,10 @@ from arc.verbs.choose import choose
 from arc.verbs.verified import Verified
 
 PROGRESS_SECONDS = 10.0
-WAIT_SECONDS = 50.0  # most MCP libraries give a call 60
-# Each answer costs the model a turn, so a client that is known to wait longer is answered later.
-WAIT_SECONDS_IN = {"claude": 110.0, "codex": 280.0, "copilot": 570.0, "gemini": 570.0, "opencode": 570.0}
 _POLL_SECONDS = 0.2
 
-Report = Callable[[float, str], Awaitable[None]]
-"""Takes the seconds that the call has waited, and what is going on."""
+Report = Callable[[float, int, str], Awaitable[None]]
+"""Takes the checks done, their count, and what is going on."""
 
 
 class _Run(threading.Thread):
@@ -34,7 +32,7 @@ class _Run(threading.Thread):
     def __init__(self, project: Project, task_id: str, needed: bool, ended: "_Run | None") -> None:
         super().__init__()
         self.cancelled = threading.Event()
-        self.news: deque[str] = deque()
+        self.news: deque[tuple[int, int, str]] = deque()
         self.callers = 0
         self.is_joined = False
         self._project, self._task_id, self._needed = project, task_id, needed
@@ -55,7 +53,9 @@ class _Run(threading.Thread):
 
     def _announce(self, number: int, count: int, command: str, result: Result | None) -> None:
         if result is None:
-            self.news.append(f"Check {number} of {count}: {command}")
+            self.news.append((number - 1, count, f"Check {number} of {count}: {command}"))
+        elif number == count:
+            self.news.append((count, count, "The checks have run"))
 
     def _verify(self, needed: bool) -> Verified | Exception:
         try:
@@ -95,7 +95,7 @@ async def verify(project: Project, name: str | None, needed: bool, report: Repor
 
     run.callers += 1
     try:
-        await _wait(run, WAIT_SECONDS_IN.get(project._client or "", WAIT_SECONDS), report)
+        await _wait(run, named(project._client).call_seconds, report)
     except anyio.get_cancelled_exc_class():
         if run.callers == 1:
             run.cancelled.set()
@@ -125,14 +125,17 @@ def end_all() -> None:
 
 async def _wait(run: _Run, seconds: float, report: Report) -> None:
     started = reported = time.monotonic()
+    progress, total = -1.0, 1
     while True:
         await anyio.to_thread.run_sync(run.join, _POLL_SECONDS)
         is_over = not run.is_alive() or time.monotonic() - started >= seconds
         if time.monotonic() - reported >= PROGRESS_SECONDS:
-            run.news.append(f"Still running: {run.doing()}")
+            run.news.append((0, total, f"Still running: {run.doing()}"))
         while run.news:
             reported = time.monotonic()
-            await report(reported - started, run.news.popleft())
+            done, total, message = run.news.popleft()
+            progress = max(done, progress + 0.001)  # the protocol has it grow with each message
+            await report(progress, total, message)
         if is_over:
             return
 

@@ -65,11 +65,10 @@ async def verify(
 ) -> CallToolResult:
     """Run the approved checks and record the evidence."""
 
-    async def report(seconds: float, message: str) -> None:
-        await ctx.report_progress(seconds, message=message)
-
     try:
-        return success(await runs.verify(project_for(ctx, project), task or None, needed, report))
+        return success(
+            await runs.verify(project_for(ctx, project), task or None, needed, ctx.report_progress)
+        )
     except ArcError as error:
         return refusal(error)
 

@@ -42,7 +42,7 @@ def test_a_check_that_hangs_is_ended_and_can_be_waived(repo, lifeline):
     repo.configure("check_timeout: 1\n")
     task = repo.planned("do", check=f"trap '' TERM; {LINGER} & wait")
     error = repo.json("verify")["error"]
-    assert error["code"] == "checks_failed" and "ran out of time (1 s)" in error["message"]
+    assert error["code"] == "checks_failed" and "ran out of time after 1 s" in error["message"]
     assert (lifeline(), lifeline()) == (b"up\n", b"")
     refused("checks_failed", repo.project.submit)
     assert repo.approve(task, waiver="The test server is down")["status"] == "done"

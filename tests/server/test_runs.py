@@ -47,8 +47,8 @@ def with_a_slow_break(repo, slow):
 async def test_a_call_says_still_running_and_the_next_joins_the_run(repo, slow, mode):
     task, progress = repo.planned(check=slow.command), []
 
-    async def release_on_progress(seconds, total, message):
-        progress.append((seconds, message))
+    async def release_on_progress(done, total, message):
+        progress.append((done, message))
         if len(progress) == 2:
             slow.release()
 

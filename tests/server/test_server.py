@@ -18,7 +18,7 @@ async def test_a_feature_and_a_do_go_through_their_gates(repo, mode):
     person, progress = Person(*["Approve"] * 5), []
 
     async def on_progress(done, total, message):
-        progress.append(message)
+        progress.append((done, total))
 
     async with connected(repo.path, person, mode) as call:
         task = await call("new", title="Say hello")
@@ -38,7 +38,7 @@ async def test_a_feature_and_a_do_go_through_their_gates(repo, mode):
         repo.write("src/other.py", "OTHER = 2\n")
         assert (await call("submit"))["status"] == "done"
 
-    assert person.answers == [] and progress[0] == "Check 1 of 1: grep -q hello src/greet.py"
+    assert person.answers == [] and progress == [(0, 1), (1, 1)]
     assert "$ grep -q hello src/greet.py" in person.questions[0].message
     (choice,) = person.questions[0].requested_schema["properties"].values()
     assert "Approve" in choice["enum"] and "default" not in choice
