@@ -9,8 +9,6 @@ import re
 from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 
-from arc.changes.edits import opcodes
-
 _CONTEXT = 3
 _EDGE = "^"  # stands before the first line and after the last, so that a hunk can be tied to either end
 _HUNK = r"(\d{1,9})((?: =\S+)+)((?: -\S+)*)((?: \+\S+)*)((?: =\S+)*)"
@@ -22,6 +20,8 @@ def line_hashes(content: bytes) -> list[str]:
 
 
 def make(before: Sequence[str], after: Sequence[str]) -> str:
+    from arc.changes.edits import opcodes  # `status` makes no patch, and difflib is slow to import
+
     old, new = [_EDGE, *before, _EDGE], [_EDGE, *after, _EDGE]
     hunks = []
     for tag, old_from, old_to, new_from, new_to in opcodes(old, new):

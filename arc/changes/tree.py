@@ -17,7 +17,7 @@ from arc.model.records import Change
 
 
 def fingerprint_of(files: Mapping[str, str], wanted: Callable[[str], object]) -> str:
-    paths = sorted(path for path in files if wanted(path) and counts(path) and not path.startswith(".arc/"))
+    paths = sorted(path for path in files if not path.startswith(".arc/") and counts(path) and wanted(path))
     listing = "\0".join([*paths, *map(files.__getitem__, paths)])
     return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
 

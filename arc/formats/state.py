@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Literal, NotRequired, get_args, get_origin, is_typeddict
+from types import NoneType, UnionType
+from typing import Any, Literal, NotRequired, Union, get_args, get_origin, is_typeddict
 
 from arc.model import kept
 from arc.model.events import SHAPES
@@ -38,40 +39,60 @@ def _test_of(shape: Any) -> Test:
     if shape is Any:
         return lambda value: None
     if is_typeddict(shape):
-        return _record(
-            {name: _test_of(hint) for name, hint in shape.__annotations__.items()}, shape.__required_keys__
-        )
+        return _record(shape)
     if origin is NotRequired:
         return _test_of(inner[0])
-    if origin is Literal:  # a later release may know more words, and a rule that meets one says so
+    if origin is Literal:
         return _test_of(str)
     if origin in (list, dict):
-        return _collection(origin, _test_of(inner[-1]))
+        return _collection(origin, inner[-1])
     if origin:
         choices = list(map(_test_of, inner))
         return lambda value: choices[0](value) if all(test(value) for test in choices) else None
-    types = (int, float) if shape is float else (shape,)
+    types = _plain_types(shape)
     return lambda value: None if type(value) in types else f": not {shape.__name__}"
 
 
-def _record(fields: dict[str, Test], required: frozenset[str]) -> Test:
+def _plain_types(shape: Any) -> set[type]:
+    """A value of one of these types has that shape with no further test. Most values do, so it is asked first."""
+    origin, inner = get_origin(shape), get_args(shape)
+    if origin is Literal:  # a later release may know more words, and a rule that meets one says so
+        return {str}
+    if origin in (NotRequired, Union, UnionType):
+        return {kind for choice in inner for kind in _plain_types(choice)}
+    if shape is Any:
+        return {str, int, float, bool, list, dict, NoneType}
+    if shape is float:
+        return {int, float}
+    return {shape} & {str, int, bool, NoneType}
+
+
+def _record(shape: Any) -> Test:
+    hints, required = shape.__annotations__, shape.__required_keys__
+    plain = {name: _plain_types(hint) for name, hint in hints.items()}
+    tests = {name: _test_of(hint) for name, hint in hints.items()}
+
     def test(value: Any) -> str | None:
         if type(value) is not dict:
             return ": not an object"
         if not required <= value.keys():
             return f".{min(required - value.keys())}: missing"
         for name, item in value.items():
-            if name in fields and (flaw := fields[name](item)):
+            if name in hints and type(item) not in plain[name] and (flaw := tests[name](item)):
                 return f".{name}{flaw}"
         return None
 
     return test
 
 
-def _collection(kind: Any, test_item: Test) -> Test:
+def _collection(kind: Any, item_shape: Any) -> Test:
+    plain, test_item = _plain_types(item_shape), _test_of(item_shape)
+
     def test(value: Any) -> str | None:
         if type(value) is not kind:
             return f": not {kind.__name__}"
+        if plain.issuperset(map(type, value.values() if kind is dict else value)):
+            return None
         for place, item in value.items() if kind is dict else enumerate(value):
             if flaw := test_item(item):
                 return f".{place}{flaw}"

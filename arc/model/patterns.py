@@ -25,15 +25,25 @@ class Patterns:
         for name in path.split("/"):
             if folder + name in self._plain:
                 return True
-            if folder in self._by_folder and _compiled(self._by_folder[folder])(path[len(folder) :]):
+            if folder in self._by_folder and _any_matches(self._by_folder[folder], path[len(folder) :]):
                 return True
             folder += f"{name}/"
         return False
 
 
+def _any_matches(patterns: tuple[str, ...], path: str) -> bool:
+    """Compiling is the slow part, so a pattern is tried only if the path has its longest plain piece."""
+    return any(_compiled(pattern)(path) for piece, pattern in _with_pieces(patterns) if piece in path)
+
+
 @cache
-def _compiled(patterns: tuple[str, ...]) -> Callable[[str], object]:
-    return re.compile("|".join(map(_regex, patterns)), re.DOTALL).fullmatch
+def _with_pieces(patterns: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(max(pattern.split("*"), key=len).strip("/"), pattern) for pattern in patterns]
+
+
+@cache
+def _compiled(pattern: str) -> Callable[[str], object]:
+    return re.compile(_regex(pattern), re.DOTALL).fullmatch
 
 
 def _regex(pattern: str) -> str:

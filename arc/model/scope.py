@@ -36,7 +36,7 @@ class Scope:
         if plan and "docs" in writes:
             self._others += plan["docs"]
         self._in_steps, self._in_others = Patterns(self._steps), Patterns(self._others)
-        self._is_test = Patterns(rules["test_files"] if rules else [])
+        self._is_test = Patterns(rules["test_files"] if rules and len(self._halves) == 1 else [])
 
     @classmethod
     def of(

@@ -5,13 +5,14 @@ The copy has the layout of a project, so it is read like one.
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from arc.model import limits
 from arc.model.errors import ArcError
 from arc.model.task import Task
-from arc.storage import taken, tasks
+from arc.storage import taken
 from arc.storage.checkout import head_name, rescue_root
 from arc.storage.files import git_top
 from arc.storage.store import LOCAL, Store, parse_state, start_path, state_path
@@ -126,13 +127,11 @@ def put_back_start(store: Store, task_id: str) -> None:
             store.save(path, text)
 
 
-def refresh(store: Store) -> None:
+def refresh(store: Store, here: Iterable[Task]) -> None:
     """Copy what changed outside Arc's verbs, such as a plan that is being written."""
-    for task_id in taken.read(store).ids:
-        with suppress(ArcError):
-            if task := tasks.read(store, task_id):
-                put_back_start(store, task_id)
-                keep(store, task)
+    for task in here:
+        put_back_start(store, task.id)
+        keep(store, task)
 
 
 def _away_path(task_id: str) -> str:

@@ -73,11 +73,11 @@ def artifact_text(store: Store, task: Task, phase: str) -> str | None:
     )
 
 
-def taken_up(store: Store) -> Iterator[Task]:
+def taken_up(store: Store, *, closed_too: bool = False) -> Iterator[Task]:
     """The open tasks taken up here, the latest first. One that is not on this branch is passed over."""
     for task_id in taken.read(store).ids:
         with suppress(ArcError):  # `status` names it
-            if (task := read(store, task_id)) and not task.closed:
+            if (task := read(store, task_id)) and (closed_too or not task.closed):
                 yield task
 
 

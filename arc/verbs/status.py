@@ -7,6 +7,7 @@ from arc.changes.code import TaskCode, standing_now
 from arc.model import limits
 from arc.model.errors import ArcError, Problem
 from arc.model.records import PLAN
+from arc.model.task import Task
 from arc.model.text import folded
 from arc.storage import config, rescue, tasks
 from arc.storage.index import Row, active_in, list_tasks
@@ -38,7 +39,8 @@ def status(store: Store, name: str | None, client: str | None, *, closed_too: bo
     errors, losses = list(unreadable.values()), rescue.losses(store)
     lost = {loss.task.id for loss in losses}
     errors += [loss.error for loss in losses]
-    rescue.refresh(store)
+    here = {task.id: task for task in tasks.taken_up(store, closed_too=True)}
+    rescue.refresh(store, here.values())
     try:
         config.load(store)
     except ArcError as error:
@@ -51,7 +53,7 @@ def status(store: Store, name: str | None, client: str | None, *, closed_too: bo
         rescue.require_whole(store, name)
         task = tasks.named(store, name)
     elif active:
-        task = tasks.read(store, active)
+        task = here.get(active)
     if task:
         try:
             shown = view(store, task, client)
@@ -60,7 +62,7 @@ def status(store: Store, name: str | None, client: str | None, *, closed_too: bo
             shown = view_of(store, task, None, client)
 
     listed = [row for row in rows if closed_too or row["status"] not in ("done", "dropped")]
-    _add_what_git_knows(store, listed, shown)
+    _add_what_git_knows(store, listed, here, shown)
     overview: Overview = {
         "active": active,
         "tasks": _in_order(listed, active),
@@ -72,9 +74,8 @@ def status(store: Store, name: str | None, client: str | None, *, closed_too: bo
     return overview
 
 
-def _add_what_git_knows(store: Store, rows: list[Row], shown: TaskView | None) -> None:
+def _add_what_git_knows(store: Store, rows: list[Row], here: dict[str, Task], shown: TaskView | None) -> None:
     """A row knows only the task's own files. The code may have changed since it was submitted."""
-    here = {task.id: task for task in tasks.taken_up(store)}
     for row in rows:
         with suppress(ArcError):
             if shown and row["id"] == shown["id"]:
@@ -82,7 +83,7 @@ def _add_what_git_knows(store: Store, rows: list[Row], shown: TaskView | None) -
             elif row["status"] == "waiting" and row["phase"] != PLAN:
                 row["status"] = standing_now(store, tasks.named(store, row["id"])).status
             task = here.get(row["id"])
-            if task and task.branch and note_on_branch(task, TaskCode(store, task)):
+            if task and not task.closed and task.branch and note_on_branch(task, TaskCode(store, task)):
                 row["branch"] = task.branch
 
 
