@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from arc.clients.people import agent_in
+from arc.storage import rescue
+from arc.storage.store import state_path
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
@@ -27,21 +29,54 @@ def scratch_folder():
         yield Path(folder).resolve()
 
 
+def rewinder(repo, task):
+    """What puts a task's state back as it is now. The rescue copy goes back too, or Arc would see a loss."""
+    path = state_path(task)
+    state = repo.read(path)
+
+    def rewind():
+        for store in (repo.store, rescue.copy_of(repo.store)):
+            Path(store.root, path).write_text(state, encoding="utf-8")
+
+    return rewind
+
+
+def submit_call(repo, task):
+    def submit():
+        assert repo.json("submit", task)["data"]["status"] == "waiting"
+
+    return rewinder(repo, task), submit
+
+
+def cpu_seconds(action, *, in_process=False):
+    """Of the processes that `action` starts, and with `in_process` of this one too."""
+    whose = [resource.RUSAGE_CHILDREN, resource.RUSAGE_SELF] if in_process else [resource.RUSAGE_CHILDREN]
+
+    def used():
+        return sum(usage.ru_utime + usage.ru_stime for usage in map(resource.getrusage, whose))
+
+    before = used()
+    action()
+    return used() - before
+
+
 def cpu_ratio(first, second, rounds=9):
     """The median of `first`'s CPU time over `second`'s. Each is a pair: what prepares it, and what is timed."""
 
     def seconds(prepare, action):
         prepare()
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        action()
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return cpu_seconds(action)
 
     return statistics.median([seconds(*first) / seconds(*second) for _ in range(rounds + 1)][1:])
 
 
 def verdict(rows):
-    """Prints each figure beside its target, and returns the exit code."""
+    """Prints each figure beside its target, if it has one, and returns the exit code."""
+    missed = False
     for name, value, most in rows:
-        print(f"{name:62}{value:9,.2f}  at most {most:<5g} {'met' if value <= most else 'MISSED'}")
-    return int(any(value > most for _, value, most in rows))
+        judged = ""
+        if most is not None:
+            judged = f"  at most {most:<5g} {'met' if value <= most else 'MISSED'}"
+            missed |= value > most
+        print(f"{name:62}{value:9,.2f}{judged}")
+    return int(missed)

@@ -4,14 +4,11 @@ python benchmarks/large_repository.py [--files 100000]
 """
 
 import argparse
-import os
 import statistics
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from common import cpu_seconds, scratch_folder, submit_call, verdict
 from scratch import Repo
 
 from arc.gate.gate import Gate
@@ -20,48 +17,47 @@ from arc.storage import tasks
 ROUNDS = 15
 
 
-def cpu_seconds(action):
-    before = sum(os.times()[:4])
-    action()
-    return sum(os.times()[:4]) - before
-
-
 def look_and_keep(repo, task):
     code = Gate.inspect(repo.store, tasks.named(repo.store, task)).code
     code.keep_snapshot()
     assert code.compared
 
 
+def status_at_gate(repo):
+    assert repo.json("status")["data"]["task"]["status"] == "waiting"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=100_000)
     count = parser.parse_args().files
-    os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
-    for role in ("AUTHOR", "COMMITTER"):
-        os.environ.update({f"GIT_{role}_NAME": "Developer", f"GIT_{role}_EMAIL": "developer@example.com"})
-    with tempfile.TemporaryDirectory() as folder:
-        repo = Repo.create(folder)
-        repo.git("config", "gc.auto", "0")
+    with scratch_folder() as folder:
+        repo = Repo.create(folder / "project")
         for number in range(count):
             repo.write(f"lib/package{number // 1000}/module{number // 20}/file{number}.py", f"N = {number}\n")
         time.sleep(1.1)  # git rereads each file that is as new as its index
         repo.commit()
         task = repo.planned()
         repo.implement(task)
-        repo.project.submit(task)
+        rewind, submit = submit_call(repo, task)
+        submit()
         actions = {
             "git status": lambda: repo.git("status"),
             "a gate's look": lambda: Gate.inspect(repo.store, tasks.named(repo.store, task)).digest,
             "a look, a snapshot and line counts": lambda: look_and_keep(repo, task),
-            "all of `arc status` at the gate": lambda: repo.run("status"),
-            "all of `arc submit`": lambda: repo.run("submit"),
+            "all of `arc status` at the gate": lambda: status_at_gate(repo),
+            "all of `arc submit`": lambda: (rewind(), submit()),
         }
-        rounds = [{name: cpu_seconds(action) for name, action in actions.items()} for _ in range(ROUNDS)]
-    for name in actions:
-        seconds = statistics.median(times[name] for times in rounds)
+        rounds = [
+            {name: cpu_seconds(action, in_process=True) for name, action in actions.items()}
+            for _ in range(ROUNDS)
+        ]
+    rows = [("git status, seconds of CPU", statistics.median(times["git status"] for times in rounds), None)]
+    for name in list(actions)[1:]:
         ratio = statistics.median(times[name] / times["git status"] for times in rounds)
-        print(f"{name:34} {seconds:5.2f} s of CPU  {ratio:4.1f} x")
+        rows.append((f"{name}, to git status", ratio, 3 if name == "a gate's look" else None))
+    return verdict(rows)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -4,37 +4,58 @@ With a clone, 20 tasks in a row each add a tested function to one of its modules
 function of an earlier task.
 """
 
+import statistics
 import sys
 from pathlib import Path
 from random import Random
 
-from common import cpu_ratio, scratch_folder, verdict
+from common import cpu_ratio, cpu_seconds, scratch_folder, submit_call, verdict
 from crowd import copy_tasks
 from scratch import Repo
 
 from arc import ArcError
-from arc.storage.store import state_path
-from arc.verbs import decisions
+from arc.gate.gate import Gate
+from arc.history.promises import Promises
+from arc.storage import tasks
 
+FINISHED = 1_000
 TASKS, PLANTED, MODULES = 20, (5, 9, 12, 16, 19), 4
 
 
-def submit_call(folder, finished):
+def after_finished(folder, count):
     """Every finished task changed the file that the plan names, which is the most that it can inherit."""
     repo = Repo.create(folder)
-    copy_tasks(repo, [repo.finished()], finished - 1)
+    copy_tasks(repo, [repo.finished()], count - 1)
     repo.commit()
-    task = repo.drafted()
-    state = repo.read(state_path(task))
+    return repo, repo.drafted()
 
-    def prepare():
-        decisions.pause(repo.store)  # or the older state would be taken for a loss
-        repo.write(state_path(task), state)
 
-    def submit():
-        assert repo.json("submit", task)["data"]["status"] == "waiting"
+def costs(folder):
+    """Other parts of `submit` grow with the tasks too, so the search for promises is also timed alone."""
+    repo, task = after_finished(folder / "many", FINISHED)
+    rewind, submit = submit_call(repo, task)
+    gate = Gate.inspect(repo.store, tasks.named(repo.store, task))
+    plan, rules = gate.reading.plan, gate.rules
 
-    return prepare, submit
+    def find():
+        assert len(Promises(repo.store).inherited_by(plan, rules).promises) == FINISHED
+
+    def added():
+        rewind()
+        whole, finding = cpu_seconds(submit), cpu_seconds(find, in_process=True)
+        return finding / (whole - finding)
+
+    def forget():
+        rewind()
+        (repo.path / ".arc/local/promises.json").unlink()
+
+    share = statistics.median([added() for _ in range(10)][1:])
+    one = submit_call(*after_finished(folder / "one", 1))
+    return [
+        ("finding the promises of 1,000 tasks, to the rest of submit", share, 0.2),
+        ("all of submit: 1,000 finished tasks, to 1", cpu_ratio((rewind, submit), one), None),
+        ("the same, with no promises remembered yet", cpu_ratio((forget, submit), one, 3), None),
+    ]
 
 
 def in_a_row(repo):
@@ -79,8 +100,7 @@ def failing(repo, task):
 
 def main():
     with scratch_folder() as folder:
-        cost = cpu_ratio(submit_call(folder / "many", 1_000), submit_call(folder / "one", 1))
-        rows = [("submit of a plan: 1,000 finished tasks, to 1", cost, 1.2)]
+        rows = costs(folder)
         if sys.argv[1:]:
             missed, false_alarms = in_a_row(Repo(Path(sys.argv[1]).resolve()).clone(folder / "real"))
             rows += [

@@ -2,12 +2,11 @@
 
 import sys
 
-from common import cpu_ratio, scratch_folder, verdict
+from common import cpu_ratio, scratch_folder, submit_call, verdict
 from hook_caller import Hook
 from scratch import GREET, Repo
 
 from arc.storage.store import state_path
-from arc.verbs import decisions
 
 
 def with_files(folder, count):
@@ -49,19 +48,9 @@ def hook_call(repo):
     return lambda: None, deny
 
 
-def submit_call(folder, patterns):
+def submit_of_1000(folder, patterns):
     repo, names = with_files(folder, 1_000)
-    task = edited(repo, names, patterns(names))
-    state = repo.read(state_path(task))
-
-    def prepare():
-        decisions.pause(repo.store)  # or the older state would be taken for a loss
-        repo.write(state_path(task), state)
-
-    def submit():
-        assert repo.json("submit", task)["data"]["status"] == "waiting"
-
-    return prepare, submit
+    return submit_call(repo, edited(repo, names, patterns(names)))
 
 
 def main():
@@ -73,9 +62,9 @@ def main():
             to_docs(*repos[count])
         hook = cpu_ratio(hook_call(repos[20_000][0]), hook_call(repos[0][0]), 21)
         states = {count: finished_state(*repos[count]) for count in repos}
-        many = submit_call(folder / "many", lambda names: names)
-        globs = submit_call(folder / "globs", lambda names: [name.replace(".py", ".*") for name in names])
-        few = submit_call(folder / "few", lambda names: ["lib/**"])
+        many = submit_of_1000(folder / "many", lambda names: names)
+        globs = submit_of_1000(folder / "globs", lambda names: [name.replace(".py", ".*") for name in names])
+        few = submit_of_1000(folder / "few", lambda names: ["lib/**"])
         return verdict(
             [
                 ("state of a one-file feature, lines", states[0].count("\n"), 40),

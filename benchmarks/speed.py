@@ -12,31 +12,20 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from common import ROOT, rewinder, scratch_folder, verdict
+from crowd import copy_tasks
+from scratch import SECTIONS, Repo
 from uv import find_uv_bin
-
-from arc.storage.store import state_path
-
-ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT / "tests"))
-
-from crowd import copy_tasks  # noqa: E402
-from scratch import SECTIONS, Repo  # noqa: E402
 
 PEERS = ["backlog.md@1.52.0", "@fission-ai/openspec@1.13.2"]
 SIZES = (10, 1_000, 10_000)
 SETTINGS = {
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_AUTHOR_NAME": "Developer",
-    "GIT_AUTHOR_EMAIL": "developer@example.com",
-    "GIT_COMMITTER_NAME": "Developer",
-    "GIT_COMMITTER_EMAIL": "developer@example.com",
     "OPENSPEC_TELEMETRY": "0",
     "OPENSPEC_NO_UPDATE_CHECK": "1",
     "DO_NOT_TRACK": "1",
@@ -53,7 +42,7 @@ class Command(NamedTuple):
     folder: Path
     words: list[str | Path]
     prints: str
-    """Without this in its output, it did not do the work."""
+    """Without this in its output, it did not do the work. If it is empty, nothing may be printed."""
     prepare: Callable[[], object] = lambda: None
     stdin: str = ""
 
@@ -84,45 +73,50 @@ def arc_commands(folder: Path, size: int) -> dict[str, Command]:
     task = repo.planned(files=["src/other.py"])
     repo.project.verify()  # with a run on record, `step` must ask git whether that still counts
     repo.write("src/other.py", "OTHER = 2\n")
-    unmarked = repo.read(state_path(task))
+    unmarked = rewinder(repo, task)
     repo.project.step("S1")
     repo.project.verify()
-    verified = repo.read(state_path(task))
+    verified = rewinder(repo, task)
     repo.project.submit()
-    submitted = repo.read(state_path(task))
+    submitted = rewinder(repo, task)
     found = Counter(row["status"] for row in repo.project.status(all=True)["tasks"])
     if found != {"done": size // 2, "working": size // 2 - 1, "waiting": 1}:
         sys.exit(f"The tasks are not as intended: {found}")
 
-    def stand(state: str, *, stray: bool = False) -> Callable[[], None]:
+    def stand(rewind: Callable[[], None], *, out_of_scope: bool = False) -> Callable[[], None]:
         """Each command finds the task's state newly written, as it would after any verb."""
 
         def prepare() -> None:
-            repo.write(state_path(task), state)
-            repo.write("README.md", readme + "A stray line.\n" * stray)
+            rewind()
+            repo.write("README.md", readme + "One more line.\n" * out_of_scope)
 
         return prepare
 
-    def forget() -> None:
-        for path in (".arc/index.json", ".arc/local/rows.json"):
-            (repo.path / path).unlink()
+    def as_cloned() -> None:
+        clone.git("clean", "-fdxq")
 
-    edit = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "README.md"}}
+    def edit(path: str) -> str:
+        return json.dumps(
+            {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": path}}
+        )
+
+    clone = repo.clone(folder / f"work/clone-{size}")
     from_a_clone = [find_uv_bin(), "run", "--quiet", "--no-config", "--script", ROOT / "scripts/arc"]
     return {
         "status, at a gate": Command(
             repo.path, [arc, "status"], "waiting at the impl gate", stand(submitted)
         ),
-        "submit, stray file": Command(
-            repo.path, [arc, "submit"], "out of scope", stand(verified, stray=True)
+        "submit, out of scope": Command(
+            repo.path, [arc, "submit"], "out of scope", stand(verified, out_of_scope=True)
         ),
         "write": Command(repo.path, [arc, "step", "S1"], "✓ S1", stand(unmarked)),
         "status": Command(repo.path, [arc, "status"], task, stand(unmarked)),
-        "status, no index": Command(repo.path, [arc, "status"], task, forget),
+        "status, first": Command(clone.path, [arc, "status"], "Open tasks", as_cloned),
         "status --line": Command(repo.path, [arc, "status", "--line"], task),
-        "hook": Command(repo.path, [arc, "hook", "claude"], '"deny"', stdin=json.dumps(edit)),
+        "hook": Command(repo.path, [arc, "hook", "claude"], '"deny"', stdin=edit("README.md")),
+        "hook, allowing": Command(repo.path, [arc, "hook", "claude"], "", stdin=edit("src/other.py")),
         "hook, through uv": Command(
-            repo.path, [*from_a_clone, "hook", "claude"], '"deny"', stdin=json.dumps(edit)
+            repo.path, [*from_a_clone, "hook", "claude"], '"deny"', stdin=edit("README.md")
         ),
         "search": Command(repo.path, [arc, "log", "--grep", "Task 5"], "Task 5"),
     }
@@ -181,8 +175,9 @@ def measure(command: Command) -> tuple[float, float]:
     command.prepare()
     words = [sys.executable, "-S", "-c", STOPWATCH, *command.words]
     done = subprocess.run(words, cwd=command.folder, input=command.stdin, capture_output=True, text=True)
-    code, seconds, megabytes = done.stdout.split()[-3:]
-    if code != "0" or command.prints not in done.stdout:
+    printed, _, figures = done.stdout.rstrip().rpartition("\n")
+    code, seconds, megabytes = figures.split()
+    if code != "0" or command.prints not in printed or (printed and not command.prints):
         sys.exit(f"{command.words} failed:\n{done.stdout[-2000:]}{done.stderr}")
     return float(seconds), float(megabytes)
 
@@ -192,14 +187,16 @@ def targets(cpu: dict[tuple[str, str, int], float], megabytes: float) -> list[tu
         situations = ["status", "status, at a gate"] if job == "status" else [job]
         return max(cpu["Arc", situation, size] for situation in situations) / cpu["Backlog.md", job, size]
 
+    first = cpu["Arc", "status, first", 1_000] / cpu["Backlog.md", "status", 1_000]
     growth = max(cpu[key] / cpu["Arc", key[1], 1_000] for key in cpu if key[2] == 10_000)
     return [
-        ("status, 10 tasks, to Backlog.md", to_backlog("status", 10), 0.5),
-        ("status, 1,000 tasks, to Backlog.md", to_backlog("status", 1_000), 0.2),
-        ("write, 10 tasks, to Backlog.md", to_backlog("write", 10), 1),
+        ("status, 10 tasks, to Backlog.md", to_backlog("status", 10), 0.15),
+        ("status, 1,000 tasks, to Backlog.md", to_backlog("status", 1_000), 0.07),
+        ("the first status in a clone, 1,000 tasks, to Backlog.md", first, 0.2),
+        ("write, 10 tasks, to Backlog.md", to_backlog("write", 10), 0.6),
         ("write, 1,000 tasks, to Arc at 10", cpu["Arc", "write", 1_000] / cpu["Arc", "write", 10], 1.3),
         ("search, 1,000 tasks, to Backlog.md", to_backlog("search", 1_000), 1),
-        ("hook, at its slowest size, to Python", max(cpu["Arc", "hook", size] for size in SIZES), 4),
+        ("hook, at its slowest size, to Python", max(cpu["Arc", "hook", size] for size in SIZES), 2.5),
         ("steepest growth from 1,000 to 10,000 tasks", growth, 10),
         ("status, 1,000 tasks, peak MB", megabytes, 50),
     ]
@@ -209,9 +206,9 @@ def compare(folder: Path, rounds: int) -> int:
     install(folder)
     shutil.rmtree(folder / "work", ignore_errors=True)
     (folder / "work/home").mkdir(parents=True)
-    path = os.environ["PATH"]
+    kept = {name: os.environ[name] for name in ("PATH", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_GLOBAL")}
     os.environ.clear()
-    os.environ.update(SETTINGS, PATH=path, HOME=str(folder / "work/home"), LANG="C.UTF-8")
+    os.environ.update(SETTINGS | kept, HOME=str(folder / "work/home"), LANG="C.UTF-8")
 
     python = ("Python", "-c pass", 0)
     commands = {python: Command(folder, [folder / "empty/bin/python", "-c", "pass"], "")}
@@ -228,17 +225,14 @@ def compare(folder: Path, rounds: int) -> int:
     peak = {key: max(sample[key][1] for sample in samples) for key in commands}
     cpu = {key: value / seconds[python] for key, value in seconds.items()}
 
-    print(f"{'':38}{'ms':>8}{'× Python':>10}{'MB':>6}")
+    print(f"{'':42}{'ms':>8}{'× Python':>10}{'MB':>6}")
     for key in sorted(commands, key=lambda key: key[1:]):
         print(
-            f"{key[1]:18}{key[2]:7,}  {key[0]:11}{seconds[key] * 1000:8.0f}{cpu[key]:10.1f}{peak[key]:6.0f}"
+            f"{key[1]:22}{key[2]:7,}  {key[0]:11}{seconds[key] * 1000:8.0f}{cpu[key]:10.1f}{peak[key]:6.0f}"
         )
     statuses = [key for key in commands if key[0] == "Arc" and "status" in key[1] and key[2] == 1_000]
-    results = targets(cpu, max(peak[key] for key in statuses))
     print()
-    for name, value, most in results:
-        print(f"{name:44}{value:7.2f}  at most {most:<4g} {'met' if value <= most else 'MISSED'}")
-    return int(any(value > most for _, value, most in results))
+    return verdict(targets(cpu, max(peak[key] for key in statuses)))
 
 
 def main() -> int:
@@ -247,7 +241,7 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="work here, and leave the repositories")
     options = parser.parse_args()
     os.chdir(ROOT)
-    with tempfile.TemporaryDirectory() as temporary:
+    with scratch_folder() as temporary:
         return compare(Path(options.keep or temporary).resolve(), options.rounds)
 
 
