@@ -107,7 +107,7 @@ def arc_commands(folder: Path, size: int) -> dict[str, Command]:
             repo.path, [arc, "status"], "waiting at the impl gate", stand(submitted)
         ),
         "submit, out of scope": Command(
-            repo.path, [arc, "submit"], "out of scope", stand(verified, out_of_scope=True)
+            repo.path, [arc, "submit"], "Out of scope: README.md", stand(verified, out_of_scope=True)
         ),
         "write": Command(repo.path, [arc, "step", "S1"], "✓ S1", stand(unmarked)),
         "status": Command(repo.path, [arc, "status"], task, stand(unmarked)),
