@@ -8,9 +8,8 @@ from arc.changes.attribution import is_same
 from arc.changes.git import SUBMODULE, Git, content
 from arc.changes.origins import Origins, Start
 from arc.changes.tree import Tree, sides
-from arc.model.records import Change
+from arc.model.records import Change, Files
 
-Files = dict[str, Change]
 _RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none")
 _MOST_LEFT_BEHIND = 500
 

@@ -8,7 +8,7 @@ from arc.changes import reflog
 from arc.changes.git import Git
 
 _DEFAULT_BRANCH = "refs/remotes/origin/HEAD"
-_TRUNKS = ("main", "master", "develop", "trunk")
+TRUNKS = ("main", "master", "develop", "trunk")
 _PUSHED = "update by push"
 
 
@@ -90,7 +90,7 @@ class Origins:
     def _trunks(self) -> dict[str, str]:
         """While the task is on another branch, what is added to these is other work."""
         default = self._refs.get(_DEFAULT_BRANCH, ("", ""))[1].removeprefix("refs/remotes/origin/")
-        names = {*_TRUNKS, default}
+        names = {*TRUNKS, default}
         if self._branch is None or self._branch in names:
             return {}
         return {name: self._refs[ref][0] for name in names if (ref := f"refs/heads/{name}") in self._refs}

@@ -3,6 +3,7 @@
 from typing import NotRequired, TypedDict, TypeVar, cast
 
 from arc.changes.code import TaskCode
+from arc.changes.origins import TRUNKS
 from arc.checks import breaks, jobs
 from arc.clients import people
 from arc.gate.gate import Gate
@@ -16,8 +17,6 @@ from arc.model.task import Task
 from arc.storage import tasks
 from arc.storage.checkout import head_name
 from arc.storage.store import Store, state_path
-
-_TRUNKS = ("main", "master", "trunk", "develop")
 
 
 class StepView(TypedDict):
@@ -122,7 +121,7 @@ def _ways_to_decide(gate: Gate, client: str | None) -> str:
 def note_on_branch(task: Task, code: TaskCode) -> str | None:
     """To start a task on the trunk and then branch off is usual, so that is no sign."""
     git, home = code.tree.git, task.branch
-    if not git or not home or home in _TRUNKS or head_name(git.top) in (home, ""):
+    if not git or not home or home in TRUNKS or head_name(git.top) in (home, ""):
         return None
     if not git.commit(f"refs/heads/{home}") or not code.tree.is_dirty(state_path(task.id)):
         return None
