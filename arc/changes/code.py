@@ -129,6 +129,22 @@ class TaskCode:
     def compared(self) -> dict[str, diffs.LineCounts]:
         return diffs.compare(self.tree, self.changes.files)
 
+    def diff_of(self, paths: list[str]) -> str:
+        return diffs.unified(self.tree, {path: self.changes.files[path] for path in paths}, context=0)
+
+    @property
+    def arrived(self) -> list[str]:
+        """The files that other people's commits have changed since the task began."""
+        return [path for path in self._seen.moved or {} if path not in self.changes.files]
+
+    @cached_property
+    def in_scope(self) -> str:
+        """A digest of the task's own work, docs included: what a formatter is there for."""
+        if not self.tree.git:
+            return self.whole
+        own = self.changes.files.keys() - set(self.changes.out_of_scope)
+        return digest.of_data({path: self.changes.files[path]["after"] for path in own})
+
     def keep_snapshot(self) -> None:
         """Keep the changed files as they are now. Without room on the disk, a later diff only shows less."""
         if not self.tree.git:

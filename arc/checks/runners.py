@@ -175,6 +175,7 @@ LOAD_ERRORS = (
     r"^\S*[Pp]ython[\w.]*: (?:can't open file|No module named) ",
     # Node
     r"^(?:# )?Error(?: \[\w+\])?: Cannot find (?:module|package) ",
+    r"^(?:# )?ReferenceError: (?:test|it|describe|require) is not defined",
     r"^npm (?:error|ERR!) Missing script: ",
     # Ruby
     r"\((?:Load|Syntax)Error\)$",

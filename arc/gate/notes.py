@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from arc.checks import starting
 from arc.gate.gate import Gate
-from arc.model.evidence import checks_of, runs_on
+from arc.model.evidence import Evidence, checks_of, runs_on
 from arc.model.patterns import overlap
 from arc.model.plan import Plan
 from arc.model.report import untouched
 from arc.model.scope import Scope, step_patterns
-from arc.model.text import some
+from arc.model.text import count, some
 from arc.render.words import break_of
 from arc.storage import tasks
 from arc.storage.index import list_tasks
@@ -45,6 +45,8 @@ def _of_plan(gate: Gate, plan: Plan) -> Iterator[str]:
     yield from cannot_start(gate, plan)
     if dirty := gate.code.changes.already_dirty:
         yield f"Already changed before the task began: {some(dirty)}"
+    if task.grant:
+        yield f"Your grant through {task.grant['through']} stays in force. Sending the plan back ends it."
     if gate.standing.waits_for:
         yield f"It is queued: the work can begin when task {gate.standing.waits_for} is done."
 
@@ -62,8 +64,10 @@ def _of_checks(gate: Gate, plan: Plan) -> Iterator[str]:
     proven = {trial["id"] for trial in gate.trials or [] if trial["outcome"] == "caught"}
     for evidence in gate.evidence:
         doubtful = [id for id in evidence.check.criteria if id in must_change - proven]
-        if doubtful and not gate.task.amends and evidence.before and not evidence.failed_before:
+        if doubtful and not gate.task.amends and evidence.before and evidence.before["exit"] == 0:
             yield f"The check of {some(doubtful)} passed before any work, so it may prove nothing."
+        if (gone := _tests_gone(evidence)) > 0:
+            yield f"The check {evidence.check.name} has {count(gone, 'test')} fewer than before the work."
         if evidence.was_broken:
             yield f"The promise {evidence.check.name} was broken before the work, and still is."
     wants_baseline = any(phase["baseline"] for phase in gate.task.phases.values())
@@ -74,6 +78,13 @@ def _of_checks(gate: Gate, plan: Plan) -> Iterator[str]:
         and not any(run.get("baseline") for run in gate.task.runs)
     ):
         yield "The checks were not run before the work, so one may have passed all along."
+
+
+def _tests_gone(evidence: Evidence) -> int:
+    before, now = (result and result.get("counts") for result in (evidence.before, evidence.result))
+    if not before or not now or evidence.outcome != "passed":
+        return 0
+    return before["passed"] + before["failed"] + before["skipped"] - now["passed"] - now["skipped"]
 
 
 def _of_steps(gate: Gate, plan: Plan) -> Iterator[str]:

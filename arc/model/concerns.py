@@ -10,9 +10,11 @@ from arc.model.evidence import Evidence, review_approved
 from arc.model.patterns import Patterns
 from arc.model.plan import Review
 from arc.model.records import PLAN, Phase
+from arc.model.results import what_failed
 from arc.model.scope import step_patterns
+from arc.model.skips import not_run
 from arc.model.task import Task
-from arc.model.text import by_folder, count, some, told_counts
+from arc.model.text import by_folder, count, some
 
 _MOST_FOLDERS = 6
 _LOOKS_GENERATED = 50  # files
@@ -47,15 +49,16 @@ def concerns_at(
     """`evidence` is None at a gate that does not judge the code."""
     present = [*_out_of_scope(code), *_widened(task)]
     if evidence is not None:
-        present += _of_checks(task, evidence, failure_is_due="failing_check" in gate["requires"])
+        present += _of_checks(evidence, failure_is_due="failing_check" in gate["requires"])
+        present += (_concern("tests_not_run", why) for one in evidence if (why := not_run(task, code, one)))
         present += [*_of_tests(task, code), *_of_steps(task, code), *_not_seen(code)]
     if review:
         present += _of_review(task, review, trials)
     earlier: list[tuple[str, Concern]] = []
-    for passed in task.unseen:
-        known = [*present, *(concern for _, concern in earlier)]
-        news = [c for c in passed.get("concerns", []) if c not in known and not task.person_saw(c)]
-        earlier += [(passed["phase"], concern) for concern in news if concern["code"] != "scope_widened"]
+    for phase, concern in task.raised:
+        known = [*present, *(other for _, other in earlier)]
+        if concern not in known and not task.person_saw(concern) and concern["code"] != "scope_widened":
+            earlier.append((phase, concern))
     return Concerns(present, earlier)
 
 
@@ -84,9 +87,9 @@ def _of_review(task: Task, review: Review, trials: Sequence[Trial] | None) -> It
             yield _concern(
                 "break_survived", f"The check of {id} still passed with {verdict['break']['file']} broken."
             )
-        elif "break" in verdict:
-            yield _concern("unproven", f"The break of {id} proves nothing: {outcomes.get(id, 'not tried')}.")
-        elif not criterion.get("keeps"):
+        elif id in outcomes:
+            yield _concern("unproven", f"The break of {id} proves nothing: {outcomes[id]}.")
+        elif "break" not in verdict and not criterion.get("keeps"):
             yield _concern("unproven", f"{id} has no break, so nothing shows that its check can fail.")
     yield from (_concern("open_finding", f"Not mended: {finding}") for finding in review["open_findings"])
 
@@ -132,31 +135,17 @@ def _not_seen(code: Code) -> Iterator[Concern]:
         yield _concern("not_seen", text)
 
 
-def _of_checks(task: Task, evidence: Sequence[Evidence], *, failure_is_due: bool) -> Iterator[Concern]:
+def _of_checks(evidence: Sequence[Evidence], *, failure_is_due: bool) -> Iterator[Concern]:
     for one in evidence:
-        name, counts = one.check.name, one.result.get("counts") if one.result else None
-        if one.fails and not one.was_broken and not failure_is_due:
-            # A person who waived it is asked again only if this text changes: if more tests fail.
-            numbers = f" in {count(counts['failed'], 'test')}" if counts and counts["failed"] else ""
+        if one.result and one.fails and not one.was_broken and not failure_is_due:
+            # A person who waived it is asked again if this text changes, so it says what fails.
+            what = what_failed(one.result)
             before = " It failed before the work too." if one.failed_before else ""
-            yield _concern("check_failed", f"The check {name} {one.outcome}{numbers}.{before}")
+            yield _concern(
+                "check_failed", f"The check {one.check.name} {one.outcome}{what and f' ({what})'}.{before}"
+            )
         if one.flaky:
-            yield _concern("flaky", f"The check {name} failed and then passed, on the same code.")
-        if one.outcome == "passed" and one.check.ids and counts:
-            skipped = _skipped_at_first(task, one)
-            if not counts["passed"]:
-                yield _concern(
-                    "tests_not_run", f"The check {name} passed, but ran no test ({told_counts(counts)})."
-                )
-            elif counts["skipped"] > skipped:
-                text = f"The check {name} skips {count(counts['skipped'], 'test')}. Before, it skipped {skipped}."
-                yield _concern("tests_not_run", text)
-
-
-def _skipped_at_first(task: Task, evidence: Evidence) -> int:
-    results = (result for run in task.runs for result in run["results"])
-    first = next(result for result in results if result["command"] == evidence.check.command)
-    return first["counts"]["skipped"] if "counts" in first else 0
+            yield _concern("flaky", f"The check {one.check.name} failed and then passed, on the same code.")
 
 
 def _of_tests(task: Task, code: Code) -> Iterator[Concern]:

@@ -90,6 +90,8 @@ class Drafted(_Stamped, _Contents):
     by: str
     head: str | None
     blocked: NotRequired[str]
+    concerns: NotRequired[list[Concern]]
+    """Under a grant, those that stopped it. Mending them does not spare the person the look."""
 
 
 class Approval(_Stamped, _Contents):
@@ -151,6 +153,8 @@ class Run(_Stamped):
     fingerprints: list[str]
     whole: NotRequired[str]
     """A fingerprint that covers the docs too."""
+    formatted: NotRequired[str]
+    """A digest of the work that the formatters ran on."""
     trials: NotRequired[list[Trial]]
     baseline: NotRequired[bool]
     rewrote: NotRequired[list[str]]

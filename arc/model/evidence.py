@@ -46,7 +46,13 @@ class Evidence(NamedTuple):
 
     @property
     def failed_before(self) -> bool:
-        return self.before is not None and self.before["exit"] != 0
+        if self.before is None or self.before["exit"] == 0:
+            return False
+        # A criterion's test is often not written yet, which says nothing of why it fails now.
+        is_unwritten = self.before.get("did_not_load") and not (
+            self.result and self.result.get("did_not_load")
+        )
+        return not (self.check.criteria and is_unwritten)
 
     @property
     def was_broken(self) -> bool:
@@ -84,8 +90,9 @@ def evidence_now(task: Task, code: Code | None) -> list[Evidence]:
     """The latest result of each approved check on the code as it is."""
     runs, found = runs_on(task, code), []
     for check in approved_checks(task):
-        # A formatter works on the docs too, so an edit of them outdates it.
-        fitting = [run for run in runs if not check.is_formatter or (code and run.get("whole") == code.whole)]
+        fitting = runs
+        if check.is_formatter:  # it is there for the task's own files, the docs too
+            fitting = [run for run in task.runs if code and run.get("formatted") == code.in_scope]
         results = _results(fitting, check)
         evidence = evidence_of(task, check, results[-1][1] if results else None)
         found.append(evidence._replace(flaky=_is_flaky(results) and not check.is_formatter))

@@ -23,7 +23,9 @@ class Replay:
         self.grant: Approval | None = None
         """The person's approval whose `through` is in force."""
         self.unseen: list[Approval] = []
-        """The gates that were passed since a person last decided."""
+        """The gates that were passed since a person last approved."""
+        self.raised: list[tuple[str, Concern]] = []
+        """The concerns that came up, each with its phase, since a person last decided."""
         self.submission: Drafted | None = None
         self.rejection: Rejected | None = None
         self.runs: list[Run] = []
@@ -119,8 +121,9 @@ class Replay:
             self.beginning = self.beginning or event
         elif event["kind"] == "drafted":
             self.submission, self.rejection = event, None
+            self.raised += [(event["phase"], concern) for concern in event.get("concerns", [])]
         elif event["kind"] == "rejected":
-            self.submission, self.rejection, self.grant, self.unseen = None, event, None, []
+            self.submission, self.rejection, self.grant, self.raised = None, event, None, []
         elif event["kind"] == "reopened":
             self._go_back(event["phase"], event["carried"])
             self.grant = self.grant if "agent" in event else None
@@ -150,7 +153,7 @@ class Replay:
         granted = under_grant and self.is_granted(phase["name"])
         if granted and phase is not self.last_phase:
             return True
-        raised = [concern for gate in (*self.unseen, passed) for concern in gate.get("concerns", ())]
+        raised = [*(concern for _, concern in self.raised), *passed.get("concerns", [])]
         return (granted or not phase["gate"]) and all(map(self.person_saw, raised))
 
     def _only_widens(self, amended: Approval) -> bool:
@@ -174,8 +177,9 @@ class Replay:
         self.chain.append(approval)
         if approval["kind"] == "passed":
             self.unseen.append(approval)
+            self.raised += [(approval["phase"], concern) for concern in approval.get("concerns", [])]
         else:
-            self.unseen = []
+            self.unseen, self.raised = [], []
             self.grant = approval if "through" in approval else self.grant
 
     def outlasting(self, amended: Plan) -> dict[str, Approval]:

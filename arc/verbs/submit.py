@@ -35,6 +35,8 @@ def _bring(gate: Gate, blocked: str | None) -> None:
     drafted = passing.drafted(gate)
     if blocked:
         drafted["blocked"] = blocked
+    if waits and gate.task.grant and gate.concerns.present:
+        drafted["concerns"] = gate.concerns.present
     gate.task.record(drafted)
     gate.code.keep_snapshot()
     if not waits:

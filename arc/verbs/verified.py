@@ -38,8 +38,8 @@ def answer(
     task: Task, task_view: TaskView, ran: Sequence[Evidence], trials: Sequence[Trial] | None
 ) -> Verified:
     if not all(evidence.is_enough for evidence in ran):
-        hint = f"Recorded. {task_view.get('guidance', '')} {task_view['next']['text']}"
-        raise ArcError("checks_failed", _failures(task, ran), " ".join(hint.split()))
+        hint = f"Recorded. {task_view['next']['text']}"
+        raise ArcError("checks_failed", _failures(task, ran), hint)
     verified = cast(Verified, task_view)
     verified["checks"] = [_check_view(evidence.result) for evidence in ran if evidence.result]
     if trials is not None:

@@ -7,6 +7,7 @@ from threading import Event
 from arc.changes.code import TaskCode
 from arc.changes.tree import counts
 from arc.checks import breaks, jobs, running
+from arc.formats.markdown import is_prompt
 from arc.gate.gate import Gate
 from arc.model.errors import ArcError
 from arc.model.events import Run, Trial
@@ -14,6 +15,7 @@ from arc.model.evidence import Check, approved_checks, breaks_to_try, evidence_n
 from arc.model.results import Result
 from arc.model.scope import Scope
 from arc.model.task import Task
+from arc.model.text import some
 from arc.storage import config, tasks
 from arc.storage.editing import editing, stamp
 from arc.storage.store import Store
@@ -51,7 +53,10 @@ def verify(
         for check in approved_checks(task)
         if check.command in latest
     ]
-    return answer(task, view(store, task, client), ran, trials)
+    shown = view(store, task, client)
+    if runner.notes:
+        shown["notes"] = [*shown.get("notes", []), *runner.notes]
+    return answer(task, shown, ran, trials)
 
 
 class _Runner:
@@ -60,6 +65,7 @@ class _Runner:
     ) -> None:
         self.store, self.cancelled = store, cancelled
         self._job, self._progress = job, progress or (lambda *_: None)
+        self.notes: list[str] = []
         self._timeout = config.load(store)["check_timeout"]
 
     def run_all(self, checks: Sequence[Check]) -> list[Result]:
@@ -89,8 +95,13 @@ def _run_checks(
     baseline = _no_work_yet(task, before)
     formatters = [check for check in due(before) if check.is_formatter]
     if formatters and (task.runs or not baseline):  # the first run shows the code as it was found
+        known = set(before.changes.out_of_scope)
         results += runner.run_all(formatters)
         before = _looked_at(runner.store, task)
+        if beyond := [path for path in before.changes.out_of_scope if path not in known]:
+            runner.notes.append(
+                f"A formatter also rewrote {some(beyond)}, out of scope. Undo that before `submit`."
+            )
     checks = [check for check in due(before) if not check.is_formatter]
     results += runner.run_all(checks)
     if results:
@@ -98,6 +109,8 @@ def _run_checks(
         with editing(runner.store, task.id) as task:
             run = _run(task, "checks run", before, after)
             run["results"], run["whole"] = results, after.whole
+            if any(result["command"] in (check.command for check in formatters) for result in results):
+                run["formatted"] = after.in_scope
             if baseline:
                 run["baseline"] = True
             task.record(run)
@@ -109,6 +122,8 @@ def _try_breaks(runner: _Runner, task: Task) -> tuple[Task, list[Trial] | None]:
     if "verdicts" not in task.phase["requires"]:
         return task, None
     store, gate = runner.store, Gate(runner.store, task, _looked_at(runner.store, task))
+    if gate.has_review and gate.reading.error and not is_prompt(gate.reading.text or ""):
+        runner.notes.append(gate.reading.error.message)  # it may be why a break is not tried
     if not gate.has_review or not gate.reading.breaks:
         return task, None
     due, before = breaks_to_try(task, gate.code, gate.reading.breaks), gate.code

@@ -192,3 +192,65 @@ def test_a_clients_own_notes_are_not_the_tasks_work(repo):
     repo.write(".claude/agent-memory/verifier/run.py", "x\n")
     repo.project.verify()
     assert codes(repo.project.submit()) == ["out_of_scope"]
+
+
+SKIPPED = "\n    @unittest.skip('not here')\n    def test_elsewhere(self):\n        pass\n"
+
+
+def test_a_skip_is_seen_without_a_baseline_and_an_old_one_is_not(tested):
+    tested.write("tests/test_greet.py", TESTS + SKIPPED)
+    tested.commit()
+    task = tested.planned(files=["src/greet.py", "tests/test_greet.py"], check=UNITTEST)
+    tested.implement(task)
+    assert codes(tested.project.submit()) == []
+    tested.replace("tests/test_greet.py", "    def test_hello", "    @unittest.skip('')\n    def test_hello")
+    tested.project.verify()
+    assert codes(tested.project.submit()) == ["tests_not_run"]
+
+
+def test_a_skip_that_a_pull_brings_is_not_the_tasks(tested, tmp_path):
+    here = tested.clone(tmp_path / "here")
+    task = here.planned(check=UNITTEST)
+    refused("checks_failed", here.project.verify)
+    tested.write("tests/test_greet.py", TESTS + SKIPPED)
+    tested.commit()
+    here.git("pull")
+    here.implement(task)
+    assert codes(here.project.submit()) == []
+
+
+def test_a_waiver_does_not_carry_another_failing_test_to_done(tested):
+    tested.planned(through="docs", files=["src/**"], check=f"{UNITTEST} --failfast")
+    tested.write("src/other.py", "OTHER = 2\n")
+    tested.project.step("S1")
+    refused("checks_failed", tested.project.verify)
+    (concern,) = tested.project.submit(blocked="Red")["concerns"]
+    assert "1 test: test_hello" in concern["text"] and "before the work" not in concern["text"]
+    tested.approve(waiver="Known")
+    (tested.path / "src/greet.py").unlink()
+    tested.review(None, PROVEN)
+    tested.project.submit()
+    assert "test_file" in tested.project.submit()["concerns"][0]["text"]
+
+
+def test_a_test_that_was_not_written_yet_did_not_fail_before_the_work(repo):
+    repo.planned(files=["tests/test_greet.py"], check=f"{sys.executable} tests/test_greet.py")
+    refused("checks_failed", repo.project.verify)
+    repo.write("tests/test_greet.py", "assert False\n")
+    refused("checks_failed", repo.project.verify)
+    assert "before the work" not in repo.project.submit(blocked="Red already")["concerns"][0]["text"]
+
+
+def test_a_formatter_that_goes_beyond_the_scope_is_named_and_can_be_undone(repo):
+    repo.configure("formatters: ['echo OTHER=1 > src/other.py']\n")
+    repo.planned("do")
+    repo.write("src/greet.py", HELLO)
+    assert "src/other.py" in repo.project.verify(needed=True)["notes"][0]
+    repo.git("restore", "src/other.py")
+    repo.project.verify(needed=True)
+    assert repo.project.submit()["status"] == "done"
+
+
+def test_verify_says_why_a_break_was_not_read(repo):
+    verified = repo.review(repo.implemented(), PROVEN.replace("src/greet.py", "tests/test_greet.py"))
+    assert "is a test" in verified["notes"][0]

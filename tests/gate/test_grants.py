@@ -76,7 +76,7 @@ def test_what_ends_a_grant(repo, ending):
 def test_no_grant_passes_a_plan(repo):
     repo.planned(through="docs")
     repo.json("reopen", "plan", env={"AI_AGENT": "1"})
-    assert repo.project.submit()["status"] == "waiting"
+    assert repo.project.submit()["status"] == "waiting" and "stays in force" in repo.summary()
 
 
 @pytest.mark.parametrize("phase", ["nonsense", "", "plan"])
@@ -224,3 +224,23 @@ def test_another_open_tasks_edit_leaves_a_task_at_its_gate(repo):
     assert repo.view(first) == shown
     repo.project.submit(second)
     assert f"src/other.py (task {second})" in repo.view(first)["next"]["text"]
+
+
+def test_a_concern_at_the_last_gate_is_not_erased_by_submitting_again(repo):
+    repo.planned("do", through="impl", check=None)
+    repo.write("junk.txt", "x\n")
+    assert repo.project.submit()["status"] == "waiting"
+    (repo.path / "junk.txt").unlink()
+    assert codes(repo.project.submit()) == ["out_of_scope"]
+    repo.reject("Thanks for removing it")
+    assert repo.project.submit()["status"] == "done"
+
+
+def test_what_passed_unseen_is_still_shown_after_a_rejection(repo):
+    task = repo.planned(through="verify")
+    repo.write(repo.plan_path(), plan_text(["src/greet.py", "src/other.py"]))
+    repo.project.submit()
+    to_docs(repo, task)
+    repo.project.submit()
+    repo.reject("The README lacks it")
+    assert codes(repo.project.submit()) == ["scope_widened"] and "break caught" in repo.summary()
