@@ -9,7 +9,7 @@ from arc.audit.commit_files import Snapshot
 from arc.audit.rules import Flaw
 from arc.changes.claims import Claims
 from arc.gate import signing
-from arc.model.checked import FailureCode
+from arc.model.codes import FailureCode
 from arc.model.errors import ArcError
 from arc.model.records import PLAN
 from arc.model.task import Task

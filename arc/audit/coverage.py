@@ -8,7 +8,8 @@ from arc.audit import hints
 from arc.audit.branch import Branch, owner_of
 from arc.changes.claims import Claims
 from arc.changes.tree import counts
-from arc.model.checked import Failure, FailureCode
+from arc.model.checked import Failure
+from arc.model.codes import FailureCode
 from arc.model.errors import ArcError
 from arc.model.records import Change
 from arc.model.scope import Scope, is_reserved

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from arc.model import digest
-from arc.model.checked import FailureCode
+from arc.model.codes import FailureCode
 from arc.model.events import Approval
 from arc.model.follow_up import workflow_after
 from arc.model.records import PLAN, Change, Rules, Workflow

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from arc.formats.comments import uncut
 from arc.formats.paths import clean_pattern
 from arc.model import limits
+from arc.model.codes import ErrorCode
 from arc.model.errors import ArcError
 from arc.model.text import suggestion
 
@@ -50,7 +51,7 @@ Names = Annotated[list[Annotated[str, AnyCase]], OneOrMore]
 Patterns = Annotated[list[Annotated[str, AfterValidator(clean_pattern)]], OneOrMore]
 
 
-def refusal(code: str, path: str, problems: Iterable[Problem], hint: str) -> ArcError:
+def refusal(code: ErrorCode, path: str, problems: Iterable[Problem], hint: str) -> ArcError:
     lines = [f"line {problem.line}: {problem.text}" for problem in sorted(set(problems))]
     return ArcError(
         code, "\n".join([f"{path} has {len(lines)} problem{'s' * (len(lines) > 1)}:", *lines]), hint

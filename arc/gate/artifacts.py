@@ -9,6 +9,7 @@ from arc.formats.markdown import Artifact
 from arc.formats.plan import read_plan
 from arc.formats.review import read_breaks, read_review
 from arc.model import limits
+from arc.model.codes import ErrorCode
 from arc.model.errors import ArcError
 from arc.model.plan import Break, Plan, Review
 from arc.model.records import PLAN, Phase
@@ -61,7 +62,7 @@ def read(store: Store, task: Task, phase: Phase) -> Reading:
         review, more = read_review(artifact, task.plan, rules_for(store, task))
         breaks = read_breaks(artifact, task.plan, rules_for(store, task))
         problems += more
-    code = "invalid_plan" if phase["name"] == PLAN else "invalid_report"
+    code: ErrorCode = "invalid_plan" if phase["name"] == PLAN else "invalid_report"
     error = refusal(code, path, problems, "Mend them all, then `submit` again.") if problems else None
     return Reading(text, tasks.artifact_digest(task, phase["name"], content), plan, review, breaks, error)
 

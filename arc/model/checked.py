@@ -1,34 +1,9 @@
 """What `arc check` reports: its failures and, for each finished task, why, the evidence, and who approved."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
+from arc.model.codes import FailureCode
 from arc.model.events import Concern
-
-FailureCode = Literal[
-    "no_task",
-    "task_open",
-    "task_dropped",
-    "change_differs",
-    "change_missing",
-    "artifact_changed",
-    "history_rewritten",
-    "unsupported_phase",
-    "beyond_grant",
-    "out_of_scope",
-    "bad_follow_up",
-    "loosened_rules",
-    "script_approvals_off",
-    "approve_through_off",
-    "unsigned",
-    "bad_signature",
-    "wrong_approver",
-    "own_approval",
-    "damaged_state",
-    "conflicted_state",
-    "newer_state",
-    "too_large",
-    "invalid_workflow",
-]
 
 
 class Failure(TypedDict):

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
+from arc.model.codes import ErrorCode, FailureCode
+
 
 class Problem(TypedDict):
     """An error as data."""
 
-    code: str
+    code: ErrorCode | FailureCode
     message: str
     hint: str
 
@@ -15,7 +17,7 @@ class Problem(TypedDict):
 class ArcError(Exception):
     """A refusal: a stable `code`, a `message` with the cause, and a `hint` with what to do next."""
 
-    def __init__(self, code: str, message: str, hint: str, failures: Sequence[Problem] = ()) -> None:
+    def __init__(self, code: ErrorCode, message: str, hint: str, failures: Sequence[Problem] = ()) -> None:
         super().__init__(code, message, hint)
         self.code = code
         self.message = message

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from arc.model.code import Code
+from arc.model.codes import ErrorCode
 from arc.model.errors import ArcError
 from arc.model.evidence import evidence_now, failed_on_its_merits
 from arc.model.records import Phase, Requirement
@@ -14,7 +15,7 @@ from arc.model.waves import next_wave
 
 
 class Unmet(NamedTuple):
-    code: str
+    code: ErrorCode
     cause: str
     verb: str
     remedy: str

@@ -10,7 +10,10 @@ from arc.model.task import Task
 from arc.model.text import count, told_counts
 
 # How the usual runners are told to skip a test, or to expect it to fail.
-_SKIP = r"(?i:skip|xfail|expectedFailure|[@\[](?:ignore|disabled))|\.(?:todo|only)\b|\b(?:x(?:it|test|describe)|pending)\b"
+_SKIP = (
+    r"(?i:skip|xfail|expectedFailure|[@\[](?:ignore|disabled))"
+    r"|\.(?:todo|only)\b|\b(?:xit|xtest|xdescribe|pending)\b"
+)
 
 
 def not_run(task: Task, code: Code, evidence: Evidence) -> str | None:
