@@ -10,5 +10,5 @@ jobs:
     if: github.event.pull_request.user.login != 'dependabot[bot]'
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v4  # if tasks change submodules, add `submodules: recursive` and `fetch-depth: 0`
       - uses: OWNER/arc@COMMIT  # the repository that you installed Arc from

@@ -7,6 +7,7 @@ from functools import cached_property
 from arc.audit import hints
 from arc.audit.branch import Branch, owner_of
 from arc.changes.claims import Claims
+from arc.changes.git import SUBMODULE
 from arc.changes.tree import counts
 from arc.model.checked import Failure
 from arc.model.codes import FailureCode
@@ -60,14 +61,19 @@ class Coverage:
         if task := self._open.get(path):
             message = f"{path} was changed for task {task.id}, which is still in {task.phase['name']}."
             return "task_open", message, self._commit_records if self._uncommitted else hints.finish(task)
+        if folder := next((f for f in self._unread_submodules if f"{path}/".startswith(f"{f}/")), None):
+            fetch = hints.command(
+                "git", "submodule", "update", "--init", "--no-recommend-shallow", "--", folder
+            )
+            hint = f"Check it out with its history: {fetch}. In CI, check out submodules, with fetch-depth 0."
+            return "change_differs", f"{path} cannot be checked without the submodule {folder}.", hint
         claims = self._claims.on(path)
         if not claims:
             return self._without_claim(path)
 
         ids, hint = some([claim.task.id for claim in claims]), self._way_on
         if self._branch.tree.files.get(path) == claims[-1].change["after"] != change["after"]:
-            add = hints.command("git", "add", "--", *self._to_add)
-            hint = f"The work tree has it as approved. Run {add} and commit."
+            hint = f"The work tree has it as approved. Run {self._way_to_stage} and commit."
         if change["before"] == change["after"]:
             return "change_missing", f"{path} lacks the change that was approved in task {ids}.", hint
         return "change_differs", f"The change to {path} is not the one that was approved in task {ids}.", hint
@@ -130,6 +136,33 @@ class Coverage:
         return (
             f"The task's files are not all committed. Run {hints.command('git', 'add', '.arc')} and commit."
         )
+
+    @cached_property
+    def _unread_submodules(self) -> list[str]:
+        """Those that a task changed, and whose commits this checkout lacks."""
+        sides = ((path, side) for path, c in self._left.items() for side in (c["before"], c["after"]))
+        gitlinks = {path for path, side in sides if side and side.startswith(SUBMODULE)}
+        claimed = [path for task in self._finished for path in task.accepted]
+        return [folder for folder in gitlinks if any(path.startswith(f"{folder}/") for path in claimed)]
+
+    @property
+    def _way_to_stage(self) -> str:
+        """A plain `git add` does nothing for a file in a submodule, or one that the index is told to pass over."""
+        tree, commands, outer = self._branch.tree, [], list(self._to_add)
+        for folder in tree.parts:
+            if inside := [p.removeprefix(f"{folder}/") for p in outer if p.startswith(f"{folder}/")]:
+                commands += [
+                    ("git", "-C", folder, "add", "--", *inside),
+                    ("git", "-C", folder, "commit", "--allow-empty", "-m", "Approved work"),
+                ]
+                outer = [*(p for p in outer if not p.startswith(f"{folder}/")), folder]
+        flags = tree.git.text("ls-files", "-v", "-z", "--", *outer).split("\0") if tree.git else []
+        if hidden := [entry[2:] for entry in flags if entry[:1] in ("h", "s", "S")]:
+            commands += [
+                ("git", "update-index", flag, "--", *hidden)
+                for flag in ("--no-assume-unchanged", "--no-skip-worktree")
+            ]
+        return ", ".join(hints.command(*words) for words in (*commands, ("git", "add", "--", *outer)))
 
     @cached_property
     def _to_add(self) -> list[str]:

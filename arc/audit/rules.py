@@ -83,8 +83,8 @@ def unsound_follow_up(task: Task, earlier: Mapping[str, Task]) -> Iterator[Flaw]
         yield Flaw("bad_follow_up", f"Task {task.id} amends task {task.amends}, which was not done.")
     elif amended := earlier.get(task.amends):
         first = task.chain[0]
-        inherited = (first.get("plan"), first.get("rules"), first.get("promises", []))
-        if first["kind"] == "passed" and inherited != (amended.plan, amended.rules, amended.promises):
+        inherited = (first.get("plan"), first.get("rules"))
+        if first["kind"] == "passed" and inherited != (amended.plan, amended.rules):
             message = (
                 f"The plan or the rules that task {task.id} inherited are not those of task {amended.id}."
             )

@@ -25,6 +25,7 @@ class Other:
 
     def __init__(self, task: Task, *, taken_up: bool, began_with: Collection[str] = ()) -> None:
         self.id, self.closed = task.id, task.closed
+        self.finished = task.chain[-1]["timestamp"] if task.closed and not task.dropped else None
         self.began_with = began_with
         """The paths that were dirty when it began."""
         self.writable = task.scope if taken_up and not task.closed else Scope()
@@ -87,7 +88,7 @@ def sort_out(task: Task, checkout: Checkout) -> tuple[Changes, dict[str, Other]]
     accepted, carried, submitted = task.accepted, task.carried, task.submitted
     baseline, contents = checkout.baseline, checkout.contents
     recorded = {**accepted, **carried, **submitted}
-    seen = _with_recorded(checkout.seen, recorded, contents)
+    seen = _with_recorded(_after_finished_work(checkout, recorded), recorded, contents)
     _prepare(seen, [accepted, carried, submitted, baseline], contents)
     scope, steps = task.scope, Scope(["steps"], task.plan, task.rules)
     whole_plan = Scope([w for phase in task.phases.values() for w in phase["writes"]], task.plan, task.rules)
@@ -176,6 +177,27 @@ def _prepare(seen: Files, records: Sequence[Files], contents: Contents) -> None:
         if "patch" in change and path in seen and seen[path]["before"] != change["before"]
         for side in (seen[path]["before"], seen[path]["after"])
     )
+
+
+def _after_finished_work(checkout: Checkout, recorded: Files) -> Files:
+    """Where another task was finished in a file meanwhile, this one's change begins at that result."""
+    seen = dict(checkout.seen)
+    unsettled = [
+        p for p, change in seen.items() if p not in recorded or recorded[p]["before"] != change["before"]
+    ]
+    others = [other for other in checkout.alongside() if other.finished] if unsettled else []
+    for other in sorted(others, key=lambda other: other.finished or ""):
+        for path in unsettled:
+            theirs, ours = other.records[0].get(path), seen[path]
+            had_a_hand = path in other.began_with and path not in checkout.baseline
+            if (
+                theirs
+                and not had_a_hand
+                and theirs["before"] == ours["before"]
+                and theirs["after"] != ours["after"]
+            ):
+                seen[path] = {"before": theirs["after"], "after": ours["after"]}
+    return seen
 
 
 def _with_recorded(seen: Files, recorded: Files, contents: Contents) -> dict[str, Change]:

@@ -86,7 +86,7 @@ class Gate:
 
         from arc.history.promises import Promises
 
-        promises, left_out = Promises(self.store).inherited_by(self.reading.plan, self.rules)
+        promises, left_out = Promises(self.store).inherited_by(task, self.reading.plan, self.rules)
         if task.grant and self.widens:  # nobody is there to approve another command
             return task.promises, [*left_out, *(p["name"] for p in promises if p not in task.promises)]
         return promises, left_out

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from arc.checks import starting
 from arc.gate.gate import Gate
+from arc.history.promises import Promises
 from arc.model.evidence import Evidence, checks_of, runs_on
 from arc.model.patterns import overlap
 from arc.model.plan import Plan
@@ -31,6 +32,7 @@ def notes_at(gate: Gate) -> Iterator[str]:
         yield from _of_checks(gate, gate.task.plan)
         yield from _of_steps(gate, gate.task.plan)
         yield from _of_breaks(gate)
+        yield from _promises_at_risk(gate)
 
 
 def cannot_start(gate: Gate, plan: Plan) -> Iterator[str]:
@@ -96,6 +98,13 @@ def _of_steps(gate: Gate, plan: Plan) -> Iterator[str]:
             left += idle
     if left:
         yield f"Planned, and not changed: {some(left)}"
+
+
+def _promises_at_risk(gate: Gate) -> Iterator[str]:
+    out_of_scope = set(gate.code.changes.out_of_scope)
+    on_them = Promises(gate.store).on(out_of_scope.__contains__) if out_of_scope else []
+    if names := [one.promise["name"] for one in on_them if one.promise not in gate.promises]:
+        yield f"Promises on the files out of scope were not run (`arc promises --run` does): {some(names)}"
 
 
 def _of_breaks(gate: Gate) -> Iterator[str]:

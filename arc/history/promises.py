@@ -9,7 +9,7 @@ from arc import __version__
 from arc.history.renames import Renames
 from arc.model.errors import ArcError
 from arc.model.evidence import checks_of, evidence_recorded, review_approved
-from arc.model.patterns import Patterns
+from arc.model.patterns import Patterns, overlap
 from arc.model.plan import Plan
 from arc.model.records import Promise, Rules
 from arc.model.scope import Scope, step_patterns
@@ -50,7 +50,10 @@ class Inherited(NamedTuple):
 class Promises:
     def __init__(self, store: Store) -> None:
         self._store, self._renames = store, Renames(store)
-        self._legacies = sorted(_legacies(store), key=lambda legacy: legacy["finished"], reverse=True)
+        by_id = _legacies(store)
+        self._legacies = sorted(by_id.values(), key=lambda legacy: legacy["finished"], reverse=True)
+        for legacy in reversed(self._legacies):  # a follow-up of a follow-up belongs to the first task
+            legacy["owner"] = by_id.get(legacy["owner"], legacy)["owner"]
 
     def on(self, wanted: Callable[[str], object] | None = None) -> list[InForce]:
         """Those in force, the latest first. Given `wanted`, only those on such files, with just those files."""
@@ -71,11 +74,18 @@ class Promises:
             if (wanted is None or legacy["owner"] in files) and not _is_among(promise, retired)
         ]
 
-    def inherited_by(self, plan: Plan, rules: Rules) -> Inherited:
+    def inherited_by(self, task: Task, plan: Plan, rules: Rules) -> Inherited:
         """As many as fit the time, those of the tasks that share the most with the plan first."""
-        retired = [entry["promise"] for entry in plan.get("retires", [])]
-        self._refuse_unknown(retired)
-        found = [s for s in self.on(Patterns(step_patterns(plan))) if not _is_among(s.promise, retired)]
+        ahead, retired = list(self._queued_ahead(task)), _retired_by(plan)
+        coming = [
+            InForce(promise, id, overlap(step_patterns(theirs), step_patterns(plan)))
+            for id, theirs in ahead
+            for promise in _made_by(id, theirs)
+        ]
+        self._refuse_unknown(retired, coming)
+        retired += [name for _, theirs in ahead for name in _retired_by(theirs)]
+        found = [*(one for one in coming if one.files), *self.on(Patterns(step_patterns(plan)))]
+        found = [one for one in found if not _is_among(one.promise, retired)]
         is_prose = Patterns(["**/*.md", "**/*.rst", "**/*.txt"])  # every task has been in the changelog
         found.sort(key=lambda one: -sum(not is_prose(path) for path in set(one.files)))
 
@@ -85,8 +95,8 @@ class Promises:
         result = Inherited([], [])
         for promise in (one.promise for one in found):
             command = promise["check"]
-            if command not in chosen and seconds[command] <= time_left and len(chosen) < most:
-                time_left -= seconds[command]
+            if command not in chosen and seconds.get(command, 0) <= time_left and len(chosen) < most:
+                time_left -= seconds.get(command, 0)
                 chosen.add(command)
             if command in chosen:
                 result.promises.append(promise)
@@ -94,8 +104,29 @@ class Promises:
                 result.left_out.append(promise["name"])
         return result
 
-    def _refuse_unknown(self, retired: Sequence[str]) -> None:
+    def retirer_of(self, task_id: str) -> str | None:
+        """The latest finished task that retired one of this task's promises."""
+        own = [
+            promise
+            for legacy in self._legacies
+            if legacy["owner"] == task_id
+            for promise in legacy["promises"]
+        ]
+        retirers = (legacy for legacy in self._legacies if any(_is_among(p, legacy["retires"]) for p in own))
+        return next((legacy["owner"] for legacy in retirers), None)
+
+    def _queued_ahead(self, task: Task) -> Iterator[tuple[str, Plan]]:
+        """The open tasks that come first. What they plan will be promised by the time that this one begins."""
+        met = {task.id}
+        while (id := tasks.waits_for(self._store, task)) and id not in met:
+            met.add(id)
+            task = tasks.named(self._store, id)
+            if task.latest_plan:
+                yield id, task.latest_plan
+
+    def _refuse_unknown(self, retired: Sequence[str], coming: Sequence[InForce]) -> None:
         every = [promise for legacy in self._legacies for promise in legacy["promises"]]
+        every += [one.promise for one in coming]
         if unknown := [name for name in retired if sum(_is_among(promise, [name]) for promise in every) != 1]:
             hint = "`arc promises` lists them. Give each as TASK.C1, then `submit` again."
             raise ArcError("invalid_plan", f"`retires` names no promise by {some(unknown)}.", hint)
@@ -108,7 +139,7 @@ def _is_among(promise: Promise, names: Sequence[str]) -> bool:
     return any(id == criterion and start and task.startswith(start) for start, _, id in written)
 
 
-def _legacies(store: Store) -> Iterator[_Legacy]:
+def _legacies(store: Store) -> dict[str, _Legacy]:
     """A state is read again only when its stat data change."""
     key, stored = [__version__, store.root], store.read_own(_LEGACIES)
     known: dict[str, _Legacy] = stored.get("tasks", {}) if stored.get("key") == key else {}
@@ -123,13 +154,13 @@ def _legacies(store: Store) -> Iterator[_Legacy]:
                 found[task_id] = _legacy_of(task, stamp)
     if any(legacy["finished"] and legacy is not known.get(id) for id, legacy in found.items()):
         store.cache(_LEGACIES, json.dumps({"key": key, "tasks": found}))
-    return (legacy for legacy in found.values() if legacy["finished"])
+    return {id: legacy for id, legacy in found.items() if legacy["finished"]}
 
 
 def _legacy_of(task: Task, stamp: str | None) -> _Legacy:
     legacy: _Legacy = {
         "stamp": stamp,
-        "owner": task.amends or task.id,
+        "owner": task.id,
         "finished": "",
         "files": [],
         "promises": [],
@@ -140,21 +171,27 @@ def _legacy_of(task: Task, stamp: str | None) -> _Legacy:
         return legacy
     in_steps, is_doc = Scope(["steps"], task.plan).allows, Patterns(task.plan["docs"])
     passed = [e.result for e in evidence_recorded(task) if e.result and e.outcome == "passed"]
-    review = review_approved(task)[0]
-    not_met = [verdict["id"] for verdict in review["verdicts"] if not verdict["met"]] if review else []
     legacy["finished"] = task.chain[-1]["timestamp"]
     legacy["files"] = [path for path in task.accepted if in_steps(path) or not is_doc(path)]
     legacy["seconds"] = {result["command"]: result["seconds"] for result in passed}
-    legacy["retires"] = [entry["promise"] for entry in task.plan.get("retires", [])]
-    for criterion in [] if task.amends else task.plan["criteria"]:
-        check = criterion["check"]
-        if (
-            check
-            and check in legacy["seconds"]
-            and not criterion.get("keeps")
-            and criterion["id"] not in not_met
-        ):
-            legacy["promises"].append(
-                {"name": f"{task.id}.{criterion['id']}", "text": criterion["text"], "check": check}
-            )
+    if task.amends and not any(a["kind"] == "approved" and "plan" in a for a in task.chain):
+        legacy["owner"] = task.amends  # it has no plan of its own
+        return legacy
+    review = review_approved(task)[0]
+    not_met = [f"{task.id}.{v['id']}" for v in review["verdicts"] if not v["met"]] if review else []
+    made = _made_by(task.id, task.plan)
+    legacy["promises"] = [p for p in made if p["check"] in legacy["seconds"] and p["name"] not in not_met]
+    legacy["retires"] = _retired_by(task.plan)
     return legacy
+
+
+def _made_by(task_id: str, plan: Plan) -> list[Promise]:
+    return [
+        {"name": f"{task_id}.{criterion['id']}", "text": criterion["text"], "check": criterion["check"]}
+        for criterion in plan["criteria"]
+        if criterion["check"] and not criterion.get("keeps")
+    ]
+
+
+def _retired_by(plan: Plan) -> list[str]:
+    return [entry["promise"] for entry in plan.get("retires", [])]

@@ -7,6 +7,7 @@ from arc.changes.branch_work import USUAL_BASES, first_known, fork_from
 from arc.changes.git import Git
 from arc.changes.tree import Tree
 from arc.gate import signing
+from arc.history.promises import Promises
 from arc.model import digest, limits
 from arc.model.amendment import step_digest
 from arc.model.errors import ArcError
@@ -27,6 +28,9 @@ def to_amend(store: Store, name: str) -> Task:
     if not task.closed:
         hint = f"It can still take the change itself: `arc resume {task.id}`."
         raise ArcError("not_done", f"Task {task.id} is not done.", hint)
+    if later := Promises(store).retirer_of(task.id):
+        message = f"Task {later} retired a criterion of task {task.id}, so its checks no longer all hold."
+        raise ArcError("closed", message, f"Follow up that task instead: --amends {later}")
     if not signing.has_one_approver(config.load(store), [task, *signing.amended_by(store, task)]):
         message = f"A follow-up's one gate stands for every gate of task {task.id}, and nobody may approve them all."
         hint = "Start a task with a plan: `arc new TITLE --workflow do --base BRANCH`."
@@ -67,8 +71,11 @@ def inherit(store: Store, task: Task, amended: Task) -> None:
         "plan": source["plan"],
         "rules": source["rules"],
     }
-    if amended.promises:
-        passed["promises"] = amended.promises
+    # Also those of later tasks on the branch, as the follow-up covers their files too. People approved them all.
+    promises = Promises(store).inherited_by(task, source["plan"], source["rules"]).promises
+    own = {criterion["check"] for criterion in source["plan"]["criteria"]}
+    if promises := [promise for promise in promises if promise["check"] not in own]:
+        passed["promises"] = promises
     if waived := [one.result for one in evidence if one.fails and one.waived and one.result]:
         passed["waiver"] = next(a["waiver"] for a in reversed(amended.chain) if "waiver" in a)
         passed["results"] = waived

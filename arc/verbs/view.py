@@ -83,7 +83,7 @@ def view_of(store: Store, task: Task, code: TaskCode | None, client: str | None)
     if command := jobs.running(store, task.id):
         text = f"The checks are running: {command}. `verify --needed` waits for them."
         result["next"] = {"actor": "agent", "verb": "verify", "text": text}
-    if gate and (note := note_on_branch(task, gate.code)):
+    if gate and (note := note_on_branch(task, gate.code) or _note_on_queue(store, task)):
         result["notes"] = [note]
     return end_with_next(result)
 
@@ -118,10 +118,16 @@ def _ways_to_decide(gate: Gate, client: str | None) -> str:
     return ways
 
 
+def _note_on_queue(store: Store, task: Task) -> str | None:
+    if task.after and task.after not in store.task_ids():
+        return f"It comes after task {task.after}, which is not on this branch. Merge that first, if this needs it."
+    return None
+
+
 def note_on_branch(task: Task, code: TaskCode) -> str | None:
-    """To start a task on the trunk and then branch off is usual, so that is no sign."""
+    """It is usual to start a task on the trunk and then branch off, and so is a new branch for a queued task."""
     git, home = code.tree.git, task.branch
-    if not git or not home or home in TRUNKS or head_name(git.top) in (home, ""):
+    if not git or not home or task.after or home in TRUNKS or head_name(git.top) in (home, ""):
         return None
     if not git.commit(f"refs/heads/{home}") or not code.tree.is_dirty(state_path(task.id)):
         return None

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from following import follow_to_a_pass, relink
-from scratch import GREET, REPORT, plan_text
+from scratch import GREET, REPORT, Repo, plan_text
 
 from arc.audit import check
 from arc.model import digest, limits
@@ -327,3 +327,25 @@ def test_a_follow_up_that_is_not_what_it_claims(branch, how):
     assert branch.view(task)["status"] == "done"
     fails_with(branch, "bad_follow_up")
     follow_to_a_pass(branch)
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_approved_work_that_the_index_passes_over(branch, flag):
+    branch.git("update-index", flag, "src/greet.py")
+    branch.done({"src/greet.py": HELLO})
+    branch.commit()
+    follow_to_a_pass(branch)
+
+
+def test_approved_work_in_a_submodule_uncommitted_or_not_checked_out(repo, tmp_path):
+    library = Repo.create(tmp_path / "library")
+    repo.git("submodule", "add", library.path.as_uri(), "lib")
+    repo.commit()
+    repo.git("checkout", "-b", "topic")
+    repo.done({"lib/src/greet.py": HELLO})
+    repo.commit()
+    follow_to_a_pass(repo)
+    Repo(repo.path / "lib").git("push", "origin", "HEAD:refs/heads/topic")
+    clone = repo.clone(tmp_path / "clone")
+    fails_with(clone, "change_differs", "without the submodule lib", base="origin/main")
+    follow_to_a_pass(clone, "origin/main")

@@ -100,3 +100,63 @@ def test_a_waived_check_and_a_dropped_task_promise_nothing(repo):
     repo.approve(repo.planned("do", check="false"), waiver="Never mind")
     repo.at_terminal("drop", repo.planned("do"))
     assert names(repo) == []
+
+
+def queued_behind(repo, first):
+    view = repo.project.new("Second", workflow="do", after=first)
+    repo.write(view["artifacts"]["plan"], plan_text(check=None))
+    repo.project.submit(view["id"])
+    return repo.approve(view["id"])["id"]
+
+
+def test_a_queued_task_keeps_what_the_first_will_promise_and_passes_in_its_own_pull_request(repo):
+    first = repo.planned("do")
+    second = queued_behind(repo, first)
+    repo.implement(first)
+    repo.project.submit(first)
+    repo.commit()
+    repo.git("checkout", "-b", "second")
+    repo.write("src/greet.py", GREET + "MORE = 1\n")
+    assert f"{first}.C1" in refused("checks_failed", repo.project.verify).message
+    repo.write("src/greet.py", HELLO + "MORE = 1\n")
+    repo.project.verify()
+    assert repo.project.submit()["status"] == "done"
+    repo.commit()
+    assert [task["id"] for task in repo.project.check("main")["tasks"]] == [second]
+
+
+def test_a_follow_up_keeps_a_later_tasks_promise_and_is_not_held_to_a_retired_one(repo, promise):
+    first = promise.partition(".")[0]
+    later = repo.planned(
+        "do", check="grep -q bye src/greet.py", more=f"retires: [{{promise: {promise}, why: x}}]\n"
+    )
+    repo.write("src/greet.py", "bye\n")
+    repo.project.verify()
+    repo.project.submit()
+    assert f"--amends {later}" in refused("closed", repo.project.new, "Nit", amends=first).hint
+
+    last = repo.planned("do", check="grep -q howdy src/greet.py")
+    repo.write("src/greet.py", "bye howdy\n")
+    repo.project.verify()
+    repo.project.submit()
+    repo.write("src/greet.py", "bye\n")
+    repo.project.new("Nit", amends=later)
+    assert f"{last}.C1" in refused("checks_failed", repo.project.verify).message
+
+
+def test_a_follow_ups_files_belong_to_the_first_task(repo, promise):
+    amended = promise.partition(".")[0]
+    for name in ("one.py", "two.py"):
+        amended = repo.project.new("Nit", amends=amended)["id"]
+        repo.write(name, "x\n")
+        repo.project.verify()
+        repo.project.submit()
+        repo.approve()
+    assert names(repo, "--file", "two.py") == names(repo) == [promise]
+
+
+def test_those_on_a_file_out_of_scope_are_named(repo, promise):
+    repo.planned("do", files=["src/other.py"], check=None)
+    repo.write("src/greet.py", GREET)
+    repo.project.submit()
+    assert promise in repo.summary()
