@@ -62,7 +62,7 @@ def _scan(store: Store, remember: bool) -> tuple[list[Row], dict[str, ArcError]]
             if entry := _still_true(store, known.get(task_id)) or _read_entry(store, task_id):
                 entries[task_id] = entry
         except ArcError as error:
-            problems[task_id] = error
+            problems[task_id] = error.with_traceback(None)  # which would keep a huge file in memory
     if remember and {id: list(entry) for id, entry in entries.items()} != known:
         store.cache(_ROWS, json.dumps({"key": key, "rows": entries}))
     order = sorted(entries.items(), key=lambda item: item[1].started, reverse=True)

@@ -46,6 +46,8 @@ def damaged(task_id: str, cause: str) -> ArcError:
 
 def parse_state(task_id: str, content: bytes) -> State:
     """A state in the present format, whichever it was stored in."""
+    if len(content) > limits.STATE_BYTES:
+        raise damaged(task_id, f"it is larger than {limits.STATE_BYTES // 2**20} MB")
     text = as_text(content, state_path(task_id))
     try:
         state = json.loads(text)
@@ -137,8 +139,6 @@ class Store(Files):
 
     def read_state(self, task_id: str) -> State | None:
         content = self.read(state_path(task_id), limits.STATE_BYTES)
-        if content and len(content) > limits.STATE_BYTES:
-            raise damaged(task_id, f"it is larger than {limits.STATE_BYTES // 2**20} MB")
         return None if content is None else parse_state(task_id, content)
 
     def write_state(self, state: State, *, closing: bool = False) -> None:

@@ -65,7 +65,7 @@ def _failures(task: Task, ran: Sequence[Evidence]) -> str:
         (evidence.check, evidence.result) for evidence in ran if evidence.result and not evidence.is_enough
     ]
     tally = f"{len(failed)} of {len(ran)} checks"
-    if task.runs[-1].get("baseline"):
+    if task.runs[-1].get("baseline") and all(result["exit"] is not None for _, result in failed):
         lines = [f"The baseline, which is no fault: {tally} fail."]
     elif "failing_check" in task.phase["requires"] and any(
         c.criteria and failed_on_its_merits(r) for c, r in failed

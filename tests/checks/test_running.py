@@ -28,7 +28,7 @@ def lifeline(tmp_path):
 
 
 def last_result(repo, task):
-    return repo.state(task)["history"][-1]["results"][0]
+    return repo.events(task)[-1]["results"][0]
 
 
 def test_bytes_that_are_not_text_are_kept_as_text(repo):

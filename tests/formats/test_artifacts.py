@@ -109,11 +109,11 @@ def test_an_unfilled_template_is_refused_line_by_line(repo, workflow, language):
     assert "missing" not in message
 
 
-def test_an_approval_survives_line_ends_and_a_bom_but_nothing_else(repo):
+def test_an_approval_survives_line_ends_and_a_bom_but_no_further_word(repo):
     repo.planned()
     repo.write(repo.plan_path(), "\ufeff" + PLAN.replace("\n", "\r\n"))
     assert repo.view()["status"] == "working"
-    repo.write(repo.plan_path(), PLAN + " ")
+    repo.write(repo.plan_path(), PLAN + "More.")
     assert repo.view()["status"] == "stale"
 
 

@@ -122,6 +122,7 @@ def test_file_tells_why_and_what_was_turned_down(past):
 {past.done}  2030-01-01  done  Greet the Straße
   file            changed src/greet.py
   step            Change the greeting
+  promise         {past.done}.C1 It says hello  $ grep -q hello src/greet.py
   why             사용자가 인사말을
                   요청했다. Привет!
   approaches      A constant, not a setting.
