@@ -90,7 +90,7 @@ def _of_review(task: Task, review: Review, trials: Sequence[Trial] | None) -> It
         elif id in outcomes:
             yield _concern("unproven", f"The break of {id} proves nothing: {outcomes[id]}.")
         elif "break" not in verdict and not criterion.get("keeps"):
-            yield _concern("unproven", f"{id} has no break, so nothing shows that its check can fail.")
+            yield _concern("unproven", f"{id} has no break to show that its check can fail.")
     yield from (_concern("open_finding", f"Not mended: {finding}") for finding in review["open_findings"])
 
 

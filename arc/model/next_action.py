@@ -61,7 +61,7 @@ def _ask(task: Task, gate: str, code: Code | None, for_agent: bool) -> str:
         return f"Stop: a person decides on {gate}, and approving needs `--waive WHY`."
     if gate == PLAN and task.plan:
         return "A person decides on the amendment. Go on with what was approved before; then stop."
-    return f"Stop: a person decides on {gate}."
+    return "Stop: a person decides."
 
 
 def _next_work(task: Task, phase: Phase, code: Code | None, for_agent: bool) -> Next:
