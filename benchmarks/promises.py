@@ -38,7 +38,7 @@ def costs(folder):
     plan, rules = gate.reading.plan, gate.rules
 
     def find():
-        assert len(Promises(repo.store).inherited_by(plan, rules).promises) == FINISHED
+        assert len(Promises(repo.store).inherited_by(gate.task, plan, rules).promises) == FINISHED
 
     def added():
         rewind()
