@@ -256,4 +256,4 @@ def test_the_api_and_the_command_give_the_same_data(repo):
 def test_importing_arc_is_cheap():
     code = "import arc, sys; print(*sorted(m for m in sys.modules if m.startswith(('arc', 'pydantic'))))"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert loaded == ["arc", "arc.model", "arc.model.errors"]
+    assert loaded == ["arc", "arc.model", "arc.model.codes", "arc.model.errors"]

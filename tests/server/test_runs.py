@@ -147,7 +147,15 @@ async def test_a_cancel_leaves_the_run_to_another_call_that_waits_for_it(repo, s
 async def test_when_the_client_goes_the_run_ends_and_the_break_comes_out(repo, slow, command, leaving):
     with_a_slow_break(repo, slow)
     code, pipe = repo.read("src/greet.py"), subprocess.PIPE
-    with subprocess.Popen(command, cwd=repo.path, stdin=pipe, stdout=pipe, text=True, bufsize=1) as server:
+    with subprocess.Popen(
+        command,
+        cwd=repo.path,
+        stdin=pipe,
+        stdout=pipe,
+        text=True,
+        bufsize=1,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as server:
         server.stdin.write(HANDSHAKE + request(2, "tools/call", name="verify"))
         await until(lambda: slow.is_running)
         if command == HURRIED:
