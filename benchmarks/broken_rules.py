@@ -80,7 +80,7 @@ def caught_by(replacements):
     with tempfile.TemporaryDirectory() as folder:
         broken_copy(Path(folder), replacements)
         environment = {**os.environ, "PYTHONPATH": folder, "ARC_MACHINE_EXAMPLES": "200"}
-        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "tests/test_gates_hold.py"]
+        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "tests/gate/test_gates_hold.py"]
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     places = re.findall(r"test_gates_hold.py:\d+: in (\w+)", done.stdout)
     if done.returncode and not (places and "AssertionError" in done.stdout):
