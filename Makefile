@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-QUICK := tests/model tests/formats tests/render tests/gate/test_lifecycle.py tests/gate/test_hurried_agent.py
+QUICK := tests/rules tests/formats tests/gate/test_lifecycle.py tests/gate/test_hurried_agent.py
 
 .PHONY: tour quick test lint generate
 
@@ -20,8 +20,7 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 
 generate: .venv/dev-installed
-	$(BIN)/python -m arc.install
-	$(BIN)/python scripts/generate_reference.py
+	$(BIN)/python scripts/generate.py
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

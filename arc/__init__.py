@@ -5,7 +5,7 @@
 
 from typing import TYPE_CHECKING
 
-from arc.model.errors import ArcError
+from arc.rules.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.api import Project

@@ -5,21 +5,21 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from arc.checks import breaks
-from arc.clients import people
-from arc.model.errors import ArcError
-from arc.storage.store import Store
+from arc.clients import agent_in
+from arc.commands import project_store
+from arc.rules.errors import ArcError
+from arc.store import Store
 
 if TYPE_CHECKING:
     from threading import Event
 
-    from arc.history.log import Log
-    from arc.model.checked import Checked
-    from arc.verbs.resume import Briefing
-    from arc.verbs.status import Overview, Shown
-    from arc.verbs.verified import Verified
-    from arc.verbs.verify import Progress
-    from arc.verbs.view import TaskView
+    from arc.commands.log import Log
+    from arc.commands.resume import Briefing
+    from arc.commands.show import Shown
+    from arc.commands.status import Overview
+    from arc.commands.verify import Progress, Verified
+    from arc.commands.view import TaskView
+    from arc.gate.summary import Checked
 
 
 class Project:
@@ -37,14 +37,13 @@ class Project:
                 "no_such_folder", f"{os.fspath(path)} is not a folder.", "Give the project's folder."
             )
         self._found = Store.find(os.fspath(path))
-        self._client = people.agent_in(os.environ)
+        self._client = agent_in(os.environ)
         self._progress: Progress | None = None
         self._cancelled: Event | None = None
 
     @property
     def _store(self) -> Store:
-        breaks.recover(self._found)  # a killed `verify` may have left a break in a file
-        return self._found
+        return project_store(self.root)
 
     @property
     def root(self) -> str:
@@ -67,7 +66,7 @@ class Project:
         With `amends` it follows up a finished task, and has that task's plan.
         With `base` it also covers what was committed since that branch and is not approved.
         """
-        from arc.verbs.new import new
+        from arc.commands.new import new
 
         path = None if source is None else os.path.join(self.root, os.path.expanduser(source))
         return new(
@@ -84,38 +83,31 @@ class Project:
 
     def status(self, task: str | None = None, *, all: bool = False) -> Overview:
         """The open tasks (with `all`, the closed ones too), and one in full: by default the active one."""
-        from arc.verbs import status
+        from arc.commands.status import status
 
-        return status.status(self._store, task, self._client, closed_too=all)
+        return status(self._store, task, self._client, closed_too=all)
 
     def resume(self, task: str | None = None) -> Briefing:
         """Take a task up, and return all that a new session needs."""
-        from arc.verbs.resume import resume
+        from arc.commands.resume import resume
 
         return resume(self._store, task, self._client)
 
-    def _resume_in_pages(self, task: str | None) -> Briefing:
-        """For the command and the tool, which keep a reply to a model small."""
-        from arc.verbs.resume import in_pages
-
-        briefing = self.resume(task)
-        return in_pages(self._store, briefing) if self._client else briefing
-
     def show(self, task: str | None = None, *, phase: str | None = None, approved: bool = False) -> Shown:
         """An artifact's path and text: as it is now, or as it was `approved`."""
-        from arc.verbs import status
+        from arc.commands.show import show
 
-        return status.show(self._store, task, phase, approved=approved)
+        return show(self._store, task, phase, approved=approved)
 
     def step(self, *steps: str, task: str | None = None) -> TaskView:
         """Mark steps done."""
-        from arc.verbs.step import step
+        from arc.commands.step import step
 
         return step(self._store, task, steps, self._client)
 
     def verify(self, task: str | None = None, *, needed: bool = False) -> Verified:
         """Run the approved checks and a review's breaks. A failed check is recorded, then raises `checks_failed`."""
-        from arc.verbs.verify import verify
+        from arc.commands.verify import verify
 
         return verify(
             self._store, task, self._client, needed=needed, progress=self._progress, cancelled=self._cancelled
@@ -123,13 +115,13 @@ class Project:
 
     def submit(self, task: str | None = None, *, blocked: str | None = None) -> TaskView:
         """Check the phase's requirements, then wait at its gate, or go on if it has none."""
-        from arc.verbs.submit import submit
+        from arc.commands.submit import submit
 
         return submit(self._store, task, self._client, blocked)
 
     def reopen(self, phase: str, *, task: str | None = None) -> TaskView:
         """Go back to a phase. Its approval and all later ones end."""
-        from arc.verbs.reopen import reopen
+        from arc.commands.reopen import reopen
 
         return reopen(self._store, task, phase, self._client)
 
@@ -137,15 +129,16 @@ class Project:
         self, task: str | None = None, *, grep: str | None = None, file: str | os.PathLike[str] | None = None
     ) -> Log:
         """History; or the tasks that mention `grep`, or that changed `file`."""
-        from arc.history import log as history
+        from arc.commands.log import log
 
-        return history.log(self._store, task, grep, None if file is None else os.fspath(file))
+        return log(self._store, task, grep, None if file is None else os.fspath(file))
 
     def check(self, base: str | None = None) -> Checked:
         """Was every change committed since `base` approved? If not, raise `unapproved_changes` with each failure."""
-        from arc.audit import check, summary
+        from arc.commands.check import check
+        from arc.gate import summary
 
-        checked = check.check(self._store, base)
+        checked = check(self._store, base)
         if error := summary.refusal(checked):
             raise error
         return checked

@@ -15,10 +15,9 @@ from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
-from arc.checks import breaks, swapping
-from arc.model.plan import Break
-from arc.model.results import Result
-from arc.storage.store import Store
+from arc.checks import break_in_place, breaks
+from arc.rules.shapes import Break, Result
+from arc.store import Store
 
 CART = b"def total(a, b):\r\n    return a + b\r\n\r\n"
 SLIP: Break = {"file": "cart.py", "old": "a + b", "new": "a - b"}
@@ -59,7 +58,7 @@ def killed_after(calls: int, action: Callable[[], object]) -> bool:
 
 
 def run(folder: Path, kills: int, seed: int) -> int:
-    swapping.wait_until = lambda moment: None  # nothing is built here, so no time need pass
+    breaks.wait_until = lambda moment: None  # nothing is built here, so no time need pass
     store, cart, random = Store(str(folder)), folder / "cart.py", Random(seed)
     cart.write_bytes(CART)
     cart.chmod(MODE)
@@ -82,7 +81,7 @@ def run(folder: Path, kills: int, seed: int) -> int:
         if random.random() < 0.5:
             recoveries_killed += killed_after(random.randint(1, calls // 2), lambda: breaks.recover(store))
         breaks.recover(store)
-        if cart.read_bytes() != expected or cart.stat().st_mode & 0o777 != MODE or breaks.in_progress(store):
+        if cart.read_bytes() != expected or cart.stat().st_mode & 0o777 != MODE or break_in_place(store):
             print(f"LOST at kill {done}: {cart.read_bytes()!r}")
             return 1
     if not left_broken:

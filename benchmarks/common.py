@@ -8,9 +8,9 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from arc.clients.people import agent_in
-from arc.storage import rescue
-from arc.storage.store import state_path
+from arc.clients import agent_in
+from arc.store import rescue
+from arc.store.state import state_path
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))

@@ -16,7 +16,7 @@ import yaml
 from mcp import Client, StdioServerParameters
 from mcp_types import ElicitResult
 
-from arc.storage.bundle import ROOT
+from arc.store import BUNDLE
 
 BUDGETS = {"always on": 600, "tools/list": 2_800, "planning": 4_500, "a whole feature": 15_000}
 PYTHON = Path(sys.executable).name
@@ -125,8 +125,8 @@ async def through_a_feature(folder):
 
 
 def measure():
-    skills = {path.parent.name: parts(path) for path in Path(ROOT).glob("skills/*/SKILL.md")}
-    agents = [parts(path) for path in Path(ROOT).glob("agents/*.md")]
+    skills = {path.parent.name: parts(path) for path in Path(BUNDLE).glob("skills/*/SKILL.md")}
+    agents = [parts(path) for path in Path(BUNDLE).glob("agents/*.md")]
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["git", "init", "--quiet", folder], check=True)
         tools, spent = asyncio.run(through_a_feature(Path(folder)))

@@ -11,8 +11,8 @@ import time
 from common import cpu_seconds, scratch_folder, submit_call, verdict
 from scratch import Repo
 
-from arc.gate.gate import Gate
-from arc.storage import tasks
+from arc.gate import Gate
+from arc.store import tasks
 
 ROUNDS = 15
 

@@ -14,9 +14,9 @@ from crowd import copy_tasks
 from scratch import Repo
 
 from arc import ArcError
-from arc.gate.gate import Gate
+from arc.gate import Gate
 from arc.history.promises import Promises
-from arc.storage import tasks
+from arc.store import tasks
 
 FINISHED = 1_000
 TASKS, PLANTED, MODULES = 20, (5, 9, 12, 16, 19), 4

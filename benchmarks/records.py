@@ -6,7 +6,7 @@ from common import cpu_ratio, scratch_folder, submit_call, verdict
 from hook_caller import Hook
 from scratch import GREET, Repo
 
-from arc.storage.store import state_path
+from arc.store.state import state_path
 
 
 def with_files(folder, count):

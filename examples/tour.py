@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from arc.clients.people import agent_in
+from arc.clients import agent_in
 
 PYTHON = Path(sys.executable)
 AT_TERMINAL = sys.stdin.isatty() and sys.stdout.isatty() and not agent_in(os.environ)

@@ -4,20 +4,20 @@ import os
 
 from scratch import GREET
 
-from arc.changes.code import TaskCode
-from arc.storage import tasks
+from arc.changes.work import Work
+from arc.store import tasks
 
 HELLO = GREET.replace('"hi"', '"hello"')
 OTHER = "".join(f"value_{n} = {n}\n" for n in range(20))
 
 
-def code_of(repo, task):
-    return TaskCode(repo.store, tasks.named(repo.store, task))
+def work_of(repo, task):
+    return Work(repo.store, tasks.named(repo.store, task))
 
 
 def listed(repo, task):
     """All the task's files, and those out of scope."""
-    changes = code_of(repo, task).changes
+    changes = work_of(repo, task).changes
     return sorted(changes.files), changes.out_of_scope
 
 

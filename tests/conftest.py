@@ -4,7 +4,7 @@ import shutil
 import pytest
 from scratch import Repo, lacking
 
-from arc.clients import people
+from arc.clients import agent_in
 
 GITCONFIG = """
 [user]
@@ -33,7 +33,7 @@ def a_persons_environment(tmp_path_factory):
             if (
                 name.startswith("GIT_")
                 or name in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE")
-                or people.agent_in({name: "1"})
+                or agent_in({name: "1"})
             ):
                 patch.delenv(name)
         patch.setenv("GIT_CONFIG_GLOBAL", str(config))

@@ -2,8 +2,9 @@
 
 import json
 
-from arc.model import digest, kept
-from arc.storage.store import dump_state, state_path
+from arc.rules import digest
+from arc.rules.task import read_event
+from arc.store.state import dump_state, state_path
 
 
 def copy_tasks(repo, originals, count, title="Task {number}"):
@@ -22,8 +23,8 @@ def copy_tasks(repo, originals, count, title="Task {number}"):
             event["after"] = after
             if "previous" in event:
                 event["previous"] = previous
-                previous = event["id"] = digest.of_approval(new, kept.read_event(state, event))
-            after = digest.of_event(kept.read_event(state, event))
+                previous = event["id"] = digest.of_approval(new, read_event(state, event))
+            after = digest.of_event(read_event(state, event))
         repo.write(state_path(new), dump_state(state))
         for path, content in artifacts.items():
             repo.write(path.replace(old, new), content)

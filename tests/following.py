@@ -8,13 +8,14 @@ from pathlib import Path
 from scratch import ARC, REPORT, plan_text
 
 from arc import ArcError
-from arc.audit import check
-from arc.model import digest, kept
+from arc.commands.check import check
+from arc.rules import digest
+from arc.rules.task import read_event
 
 
 def follow_to_a_pass(repo, base="main", before_approving=lambda: None, rounds=1):
     """No commit may be rewritten. Returns the commands."""
-    head, failures = repo.git("rev-parse", "HEAD"), check.check(repo.store, base)["failures"]
+    head, failures = repo.git("rev-parse", "HEAD"), check(repo.store, base)["failures"]
     assert failures
     hints = " ".join(dict.fromkeys(failure["hint"] for failure in failures))
     commands = re.findall(r"`((?:git|arc) [^`]+)`", hints)
@@ -30,7 +31,7 @@ def follow_to_a_pass(repo, base="main", before_approving=lambda: None, rounds=1)
         repo.git("commit", "-m", "As the hint says")
     if rounds > 1:
         commands += follow_to_a_pass(repo, base, before_approving, rounds - 1)
-    assert check.check(repo.store, base)["failures"] == [], commands
+    assert check(repo.store, base)["failures"] == [], commands
     repo.git("merge-base", "--is-ancestor", head, "HEAD")
     return commands
 
@@ -72,6 +73,6 @@ def relink(state):
             event["previous"] = previous
             if "grant" in event:
                 event["grant"] = renamed.get(event["grant"], event["grant"])
-            previous = renamed[event["id"]] = digest.of_approval(state["id"], kept.read_event(state, event))
+            previous = renamed[event["id"]] = digest.of_approval(state["id"], read_event(state, event))
             event["id"] = previous
-        after = digest.of_event(kept.read_event(state, event))
+        after = digest.of_event(read_event(state, event))

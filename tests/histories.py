@@ -2,11 +2,11 @@
 
 from types import SimpleNamespace
 
-from arc.model import digest, kept
-from arc.model.settings import DEFAULTS, rules_of
-from arc.model.task import Task
-from arc.storage.editing import stamp
-from arc.storage.workflows import built_in
+from arc.rules import digest
+from arc.rules.shapes import DEFAULTS, rules_of
+from arc.rules.task import Task, keep_text
+from arc.store.editing import stamp
+from arc.store.settings import built_in_workflow
 
 PLAN_TEXT = "---\n---\nThe prose."
 
@@ -20,7 +20,7 @@ def plan(files=("a.py",), check="test", docs=("*.md",), text="Do it"):
 
 
 def code(fingerprint="now", files=()):
-    changes = SimpleNamespace(files={}, out_of_scope=[], approved=[], unseen=[])
+    changes = SimpleNamespace(files={}, out_of_scope=[], approved=[], hidden=[])
     changes.files = {path: {"before": None, "after": "100644 1"} for path in files}
     return SimpleNamespace(
         known_as={fingerprint},
@@ -35,11 +35,11 @@ def code(fingerprint="now", files=()):
 class History:
     def __init__(self, workflow="feature"):
         state = {"id": "t", "slug": "t", "phase": "plan", "artifacts": {}, "history": [], "kept": {}}
-        self.task = Task({**state, "definition": built_in(workflow)})
-        kept.keep_text(self.task.state, PLAN_TEXT)
+        self.task = Task({**state, "definition": built_in_workflow(workflow)})
+        keep_text(self.task.state, PLAN_TEXT)
 
     def add(self, kind, phase=None, **fields):
-        self.task.record({"kind": kind, **stamp(self.task, kind, phase or self.task.phase["name"]), **fields})
+        self.task.append({"kind": kind, **stamp(self.task, kind, phase or self.task.phase["name"]), **fields})
         return self
 
     def _gate(self, kind, phase, fields):
@@ -53,7 +53,7 @@ class History:
         if phase == "plan":
             event |= {"plan": plan(), "rules": rules_of(DEFAULTS), "artifact": digest.of_text(PLAN_TEXT)}
         event |= fields
-        task.record({**event, "id": digest.of_approval(task.id, event)})
+        task.append({**event, "id": digest.of_approval(task.id, event)})
         return self
 
     def approve(self, phase, **fields):

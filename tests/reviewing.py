@@ -12,8 +12,7 @@ from urllib.parse import urlsplit
 
 import uvicorn
 
-from arc.review.door import Door
-from arc.review.routes import application
+from arc.review import Door, application
 
 ADDRESS = r"http://127\.0\.0\.1:\d+/[0-9a-f]{32}/"
 

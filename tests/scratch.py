@@ -10,12 +10,12 @@ import pexpect
 import pytest
 
 from arc import ArcError, Project
-from arc.gate.report import at_gate
+from arc.commands.approve import approve, at_gate
+from arc.commands.reject import reject
+from arc.gate.report import report_at
+from arc.gate.wording import summary_text
 from arc.hook import guard
-from arc.render.terminal import summary_text
-from arc.storage import tasks
-from arc.storage.store import Store
-from arc.verbs import decisions
+from arc.store import Store, tasks
 
 ROOT = Path(__file__).parent.parent
 ARC = str(Path(sys.executable).parent / "arc")
@@ -142,16 +142,16 @@ class Repo:
         return guard.judge_write(str(self.path / name))
 
     def summary(self, task=None):
-        return summary_text(at_gate(decisions.at_gate(self.store, task)))
+        return summary_text(report_at(at_gate(self.store, task)))
 
     def approve(self, task=None, waiver=None, through=None):
-        gate = decisions.at_gate(self.store, task, waiving=bool(waiver))
-        return decisions.approve(
+        gate = at_gate(self.store, task, waiving=bool(waiver))
+        return approve(
             self.store, task, channel="terminal", digest=gate.digest, waiver=waiver, through=through
         )
 
     def reject(self, reason, task=None):
-        return decisions.reject(self.store, task, reason, channel="terminal")
+        return reject(self.store, task, reason, channel="terminal")
 
     # A task, up to a given point. Each returns the task's id.
 

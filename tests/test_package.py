@@ -18,10 +18,10 @@ import yaml
 from scratch import ROOT, plan_text
 from skills_ref import validate
 
-from arc.cli.app import command
-from arc.model.standing import Status
+from arc.cli import command
+from arc.commands.resume import Briefing
+from arc.rules.standing import Status
 from arc.server import build
-from arc.verbs.resume import Briefing
 
 SKILLS = ["plan", "impl", "verify", "docs", "do"]
 BIN = Path(sys.executable).parent
@@ -74,7 +74,7 @@ def test_the_context_budget_holds():
 
 
 def test_the_generated_reference_is_current():
-    for path, text in runpy.run_path(str(ROOT / "scripts/generate_reference.py"))["generated"]().items():
+    for path, text in runpy.run_path(str(ROOT / "scripts/generate.py"))["generated"]().items():
         assert (ROOT / path).read_text("utf-8") == text, f"{path} is behind: run `make generate`"
 
 

@@ -1,16 +1,23 @@
 """Whose change is this, and is it in scope?"""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 from arc.changes import patch
-from arc.model.records import Change
-from arc.model.scope import Scope
-from arc.model.task import Task
+from arc.changes.patch import is_same
+from arc.changes.tree import Tree
+from arc.rules.errors import ArcError
+from arc.rules.scope import Scope
+from arc.rules.shapes import Change
+from arc.rules.task import Task
+from arc.store import Store, start_path, tasks
+from arc.store.state import state_path
 
-Files = Mapping[str, Change]
-Lines = Callable[[str, str | None], list[str] | None]
-"""Gives the line hashes of a path's content, or None if it has none or is too large."""
+_Files = Mapping[str, Change]
 
 
 class Contents(Protocol):
@@ -30,13 +37,13 @@ class Other:
         """The paths that were dirty when it began."""
         self.writable = task.scope if taken_up and not task.closed else Scope()
         submitted = {path: c for path, c in task.submitted.items() if self.writable.allows(path)}
-        self.records: list[Files] = [] if task.dropped else [task.accepted, task.carried, submitted]
+        self.records: list[_Files] = [] if task.dropped else [task.accepted, task.carried, submitted]
 
 
 class Checkout(NamedTuple):
-    seen: Files
+    seen: _Files
     """Every change made here since the task began, whoever's it is."""
-    baseline: Files
+    baseline: _Files
     """What was dirty before the task began."""
     saw_it_all: bool
     """If not, a change may have begun earlier than it seems to."""
@@ -56,31 +63,8 @@ class Changes(NamedTuple):
     already_dirty: list[str]
     lost: list[str]
     """Dirty before the task, and as committed now. That is no change to the repository, but may be one to a person."""
-    unseen: list[str]
+    hidden: list[str]
     """Files that git cannot show, though the plan names them or the task hid them."""
-
-
-def mode_after(change: Change, base: str | None) -> str:
-    """The file's mode once the change is made on `base`."""
-    before, after = ((content or "")[:6] for content in (change["before"], change["after"]))
-    return (base or "")[:6] if before == after else after
-
-
-def is_same(path: str, recorded: Change | None, seen: Change, lines: Lines, *, exactly: bool = False) -> bool:
-    """Is `seen` the recorded change, perhaps on a base that has moved since?
-
-    The same result will do, unless `exactly` is asked for: on a base that moved, it undoes the base's work.
-    """
-    if recorded is None:
-        return False
-    if recorded["after"] == seen["after"] and (not exactly or recorded["before"] == seen["before"]):
-        return True
-    if "patch" not in recorded or seen["before"] == recorded["before"] or not seen["after"]:
-        return False
-    if seen["after"][:6] != mode_after(recorded, seen["before"]):
-        return False
-    before, after = lines(path, seen["before"]), lines(path, seen["after"])
-    return before is not None and after is not None and patch.apply(recorded["patch"], before) == after
 
 
 def sort_out(task: Task, checkout: Checkout) -> tuple[Changes, dict[str, Other]]:
@@ -98,7 +82,7 @@ def sort_out(task: Task, checkout: Checkout) -> tuple[Changes, dict[str, Other]]
     result, by_others = Changes({}, [], [], [], lost, []), {}
     claims = _Claims(checkout, seen)
 
-    def is_as(record: Files, path: str) -> bool:
+    def is_as(record: _Files, path: str) -> bool:
         return is_same(path, record.get(path), seen[path], contents.lines, exactly=checkout.saw_it_all)
 
     for path, change in sorted(seen.items()):
@@ -141,7 +125,7 @@ def sort_out(task: Task, checkout: Checkout) -> tuple[Changes, dict[str, Other]]
 class _Claims:
     """Which other task answers for a changed file. Their states are read only when a file needs them."""
 
-    def __init__(self, checkout: Checkout, seen: Files) -> None:
+    def __init__(self, checkout: Checkout, seen: _Files) -> None:
         self._checkout, self._seen = checkout, seen
         self._prepared: set[str] = set()
 
@@ -168,7 +152,7 @@ class _Claims:
         return any(is_same(path, r.get(path), change, contents.lines, exactly=exactly) for r in other.records)
 
 
-def _prepare(seen: Files, records: Sequence[Files], contents: Contents) -> None:
+def _prepare(seen: _Files, records: Sequence[_Files], contents: Contents) -> None:
     """Read at one go the files that `is_same` will ask for: those whose base has moved."""
     contents.load_lines(
         (path, side)
@@ -179,7 +163,7 @@ def _prepare(seen: Files, records: Sequence[Files], contents: Contents) -> None:
     )
 
 
-def _after_finished_work(checkout: Checkout, recorded: Files) -> Files:
+def _after_finished_work(checkout: Checkout, recorded: _Files) -> _Files:
     """Where another task was finished in a file meanwhile, this one's change begins at that result."""
     seen = dict(checkout.seen)
     unsettled = [
@@ -200,7 +184,7 @@ def _after_finished_work(checkout: Checkout, recorded: Files) -> Files:
     return seen
 
 
-def _with_recorded(seen: Files, recorded: Files, contents: Contents) -> dict[str, Change]:
+def _with_recorded(seen: _Files, recorded: _Files, contents: Contents) -> dict[str, Change]:
     """What was recorded elsewhere, and is still in the file, came here by a way that git does not show."""
     result = dict(seen)
     built_on = {}
@@ -219,3 +203,58 @@ def _with_recorded(seen: Files, recorded: Files, contents: Contents) -> dict[str
         if text is None or patch.apply(change["patch"], text) == text:
             result[path] = change
     return result
+
+
+class Others:
+    def __init__(self, store: Store, task: Task, tree: Tree, moved: Collection[str] | None) -> None:
+        """`moved` has the paths in which HEAD differs from where the task began, if git can still tell."""
+        self._store, self._task, self._tree, self._moved = store, task, tree, moved
+        self._began = began_at(task)
+
+    @cached_property
+    def alongside(self) -> list[Other]:
+        """Those that are taken up here, or went on after the task began."""
+        return self._read(id for id in self._store.task_ids() if id in self._taken_up or self._went_on(id))
+
+    @cached_property
+    def earlier(self) -> list[Other]:
+        """Of the rest, those whose state is not committed."""
+        ids = set(self._store.task_ids()) - {other.id for other in self.alongside}
+        return self._read(id for id in sorted(ids) if self._tree.is_dirty(state_path(id)))
+
+    @cached_property
+    def _taken_up(self) -> list[str]:
+        return tasks.read_taken(self._store).ids
+
+    def _went_on(self, task_id: str) -> bool:
+        """Has that task's state changed since this one began? After a clone every file's time is new."""
+        path = state_path(task_id)
+        as_committed = path in self._tree.files and not self._tree.is_dirty(path)
+        if as_committed and self._moved is not None and path not in self._moved:
+            return False
+        try:
+            return os.stat(f"{self._store.root}/{path}").st_mtime >= self._began - 2
+        except OSError:
+            return False
+
+    def _read(self, ids: Iterable[str]) -> list[Other]:
+        found = []
+        for id in ids:
+            with suppress(ArcError):  # one that cannot be read answers for nothing
+                if id != self._task.id and (other := tasks.read(self._store, id)):
+                    began_with = read_start(self._store, id).get("dirty", {})
+                    at_work = id in self._taken_up and not tasks.waits_for(self._store, other)
+                    found.append(Other(other, taken_up=at_work, began_with=began_with))
+        return found
+
+
+def read_start(store: Store, task_id: str) -> dict[str, Any]:
+    return store.read_own(start_path(task_id))
+
+
+def began_at(task: Task) -> float:
+    try:
+        began = datetime.fromisoformat(task.started)
+    except ValueError:
+        return 0
+    return began.replace(tzinfo=began.tzinfo or UTC).timestamp()

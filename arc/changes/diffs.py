@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from arc.changes import private
+from arc.changes import snapshots
 from arc.changes.snapshots import blob_id, blob_ids
 from arc.changes.tree import Tree, sides
-from arc.model.errors import ArcError
-from arc.model.records import Change
+from arc.rules.errors import ArcError
+from arc.rules.shapes import Change
 
 _NUMSTAT = re.compile(r"(\d+|-)\t(\d+|-)\t(?:\0([^\0]+)\0)?([^\0]+)\0")
 _SIDES = ("before", "after")
@@ -52,7 +52,7 @@ def _diff(tree: Tree, changes: Mapping[str, Change], *options: str) -> str:
             shared = next(iter(entries.values()))
             entries |= {f"{side}/.arc/both": shared for side in _SIDES}
             git = git.apart()
-            private.enter(git, entries)
+            snapshots.enter_contents(git, entries)
             both = git.text("write-tree")
             command = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color")
             output = git.run(

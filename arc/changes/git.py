@@ -5,17 +5,15 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from arc.model.errors import ArcError
-from arc.storage.checkout import git_folder, shared_folder
-from arc.storage.files import git_top
-from arc.storage.git import run_git
+from arc.rules.errors import ArcError
+from arc.store.git import git_folder, git_top, run_git, shared_folder
 
 SUBMODULE = "160000"
 _SIZE = re.compile(r"^(\w+) blob (\d+)$", re.MULTILINE)
 _UNFINISHED = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
 
 
-def content(mode: str, blob: str) -> str | None:
+def git_content(mode: str, blob: str) -> str | None:
     return None if mode == "000000" else f"{mode} {blob}"
 
 
@@ -133,7 +131,7 @@ class Git:
         return stopped[0] if stopped else None
 
 
-def user(root: str) -> str:
+def git_user(root: str) -> str:
     """Who is at this checkout, as git would put it on a commit."""
     git = Git.find(root)
     listed = git.text("config", "-z", "--get-regexp", r"^user\.(name|email)$", check=False) if git else ""
@@ -141,3 +139,27 @@ def user(root: str) -> str:
     name, email = settings.get("user.name", ""), settings.get("user.email")
     known = f"{name} <{email}>".strip() if email else name
     return known or os.environ.get("USER") or os.environ.get("USERNAME") or "unknown"
+
+
+_GITLINK = re.compile(rf"{SUBMODULE} ([0-9a-f]{{40,64}})")
+
+
+def files_at(git: Git, commit: str) -> dict[str, str]:
+    """Each file's content."""
+    entries = [entry.partition("\t") for entry in git.text("ls-tree", "-rz", commit).split("\0")]
+    files = {path: f"{entry[:6]} {entry.split()[2]}" for entry, _, path in entries if path}
+    for path in [path for path, content in files.items() if content.startswith(SUBMODULE)]:
+        files |= files_behind(git.root, path, files.pop(path))
+    return files
+
+
+def files_behind(root: str, path: str, content: str | None) -> dict[str, str]:
+    """The files that one entry stands for. A gitlink stays one if its commit is not here, or has a .arc/."""
+    if content is None:
+        return {}
+    folder, link = os.path.join(root, path), _GITLINK.fullmatch(content)
+    if link and os.path.realpath(folder) == os.path.normpath(folder) and os.path.lexists(f"{folder}/.git"):
+        git = Git(folder, folder)
+        if git.commit(link[1]) and not os.path.isdir(f"{folder}/.arc"):
+            return {f"{path}/{name}": entry for name, entry in files_at(git, link[1]).items()}
+    return {path: content}

@@ -8,16 +8,13 @@ from itertools import islice
 from typing import Any
 
 from arc.changes.git import separated
-from arc.changes.listing import counts
-from arc.changes.tree import Tree
+from arc.changes.tree import Tree, counts
 from arc.clients import CLIENTS
-from arc.model.patterns import Patterns
-from arc.model.plan import Plan
-from arc.model.records import Change
-from arc.model.scope import step_patterns
-from arc.storage.files import upward
-from arc.storage.store import Store
-from arc.storage.worktrees import other_worktrees
+from arc.rules.scope import Patterns, step_patterns
+from arc.rules.shapes import Change, Plan
+from arc.store import Store
+from arc.store.git import upward
+from arc.store.tasks import other_worktrees
 
 _OUTPUT_FOLDERS = {
     *("node_modules", "vendor", "venv", "env", "build", "_build", "dist", "target", "out", "bin", "obj"),
@@ -45,7 +42,7 @@ def at_start(tree: Tree) -> dict[str, dict[str, list[str]]]:
     return result
 
 
-def unseen(
+def not_shown(
     tree: Tree, plan: Plan | None, changed: Mapping[str, Change], start: Mapping[str, Any], began: float
 ) -> list[str]:
     """`start` is what `at_start` gave. Where it says nothing, the times of files stand in."""

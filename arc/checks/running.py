@@ -2,19 +2,100 @@
 
 import os
 import re
+import shutil
+import signal
 import subprocess
+import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from arc.checks import processes, reading
-from arc.checks.cancelling import raise_if_cancelled
-from arc.checks.excerpts import clipped, excerpt
-from arc.model import limits
-from arc.model.results import Result
-from arc.model.text import printable
+from arc.checks import lint, raise_if_cancelled
+from arc.checks.output import clipped, did_not_load, excerpt, read_counts
+from arc.rules import limits
+from arc.rules.shapes import Result
+from arc.rules.text import printable
+from arc.store.git import git_top, upward
 
-__all__ = ["excerpt", "run", "with_output"]
+_VIRTUAL_ENVIRONMENTS = (".venv", "venv")
+
+
+def find_bash() -> str | None:
+    if sys.platform == "win32":
+        return git_bash(shutil.which("git"))
+    return shutil.which("bash") or shutil.which("bash", path=os.defpath)
+
+
+def git_bash(git: str | None) -> str | None:
+    """Found from git.exe, since the `bash` on Windows's PATH is often WSL's, which starts another system."""
+    if git is None:
+        return None
+    for folder in upward(os.path.dirname(git))[:3]:  # git.exe is in bin, cmd or mingw64/bin
+        bash = os.path.join(folder, "bin", "bash.exe")
+        if os.path.isfile(bash):
+            return bash
+    return None
+
+
+def check_environment(folder: str) -> dict[str, str]:
+    """Arc's own, with the project's tools on the PATH. A client starts Arc with nothing activated."""
+    variables = dict(os.environ)
+    variables.setdefault("CI", "true")  # else some runners watch for changes and never end
+    scripts = "Scripts" if sys.platform == "win32" else "bin"
+    python = _existing([os.path.join(folder, name, scripts) for name in _VIRTUAL_ENVIRONMENTS])
+    top = git_top(folder) or folder  # a workspace keeps its packages above its members
+    parents = [parent for parent in upward(folder) if parent.startswith(top)]
+    node = _existing([os.path.join(parent, "node_modules", ".bin") for parent in parents])
+    inherited = os.get_exec_path()
+    if variables.get("VIRTUAL_ENV"):  # the user chose that one
+        variables["PATH"] = os.pathsep.join([*node, *inherited, *python])
+    else:
+        variables["PATH"] = os.pathsep.join([*python, *node, *inherited])
+    return variables
+
+
+def _existing(folders: list[str]) -> list[str]:
+    return [folder for folder in folders if os.path.isdir(folder)]
+
+
+# The script travels in a variable: no quoting can alter it, and `pgrep -f` in a check does not find the check.
+_EVALUATE = 'eval "unset ARC_CHECK; $ARC_CHECK"'
+# Arc holds this script's input open. However Arc ends, even by SIGKILL, `read` returns and the group is killed.
+_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & ); exec "$@" 3<&-'
+
+
+@contextmanager
+def _started(command: str, folder: str) -> Iterator["subprocess.Popen[bytes]"]:
+    """The caller reads and closes the process's `stdout`, which carries its errors too."""
+    bash, variables = find_bash(), check_environment(folder)
+    variables["ARC_CHECK"] = lint.strict_script(command.replace("\r\n", "\n")) if bash else command
+    if sys.platform == "win32":
+        from arc.checks.windows import started_in_job
+
+        with started_in_job([bash, "-c", _EVALUATE] if bash else command, folder, variables) as process:
+            yield process
+    else:
+        program = [bash, "-c", _EVALUATE, "bash"] if bash else ["/bin/sh", "-ec", _EVALUATE, "sh"]
+        process = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHED, "sh", *program],
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+        )
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            assert process.stdin
+            process.stdin.close()
+
 
 _COULD_NOT_START = 126  # as a shell would say it
 _READ_BYTES = 1024 * 1024  # from the end of the output
@@ -40,14 +121,14 @@ def with_output(result: Result, output: str, folder: str) -> Result:
     output = _without_local_paths(_as_shown(output), folder)
     output = "\n".join(clipped(line, _LINE_BYTES) for line in output.strip("\n").split("\n"))
     result = result.copy()
-    counts = reading.counts(result["command"], output)
+    counts = read_counts(result["command"], output)
     if counts is not None:
         result["counts"] = counts
     elif last_line := output.rstrip().rpartition("\n")[2].strip():
         result["last_line"] = clipped(printable(last_line), _LAST_LINE_BYTES)
     if result["exit"] != 0:
         result["output"] = excerpt(printable(output).rstrip(), limits.CHECK_OUTPUT_BYTES)
-    if result["exit"] and reading.did_not_load(result["exit"], output, counts):
+    if result["exit"] and did_not_load(result["exit"], output, counts):
         result["did_not_load"] = True
     return result
 
@@ -73,7 +154,7 @@ def _execute(
     tail = bytearray()
     raise_if_cancelled(cancelled)
     try:
-        with processes.started(command, folder) as process:
+        with _started(command, folder) as process:
             reader = threading.Thread(target=_keep_tail, args=(process, tail), daemon=True)
             reader.start()
             exit_code = _wait(process, timeout, cancelled)

@@ -5,12 +5,12 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import TYPED_COMMANDS, Events, Installed, is_note_in
-from arc.clients.marketplace import PLUGIN, MarketplaceClient
+from arc.clients.base import PLUGIN, TYPED_COMMANDS, Events, Installed, MarketplaceClient, is_note_in
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
     from arc.clients.program import Program
+
 
 _COMMAND = """---
 description: "[Arc] {}"

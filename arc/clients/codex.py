@@ -4,8 +4,7 @@ import os
 from typing import TYPE_CHECKING, ClassVar
 
 from arc import __version__
-from arc.clients.base import Events, Installed, Json
-from arc.clients.marketplace import MARKETPLACE, PLUGIN, MarketplaceClient
+from arc.clients.base import MARKETPLACE, PLUGIN, Events, Installed, Json, MarketplaceClient
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin

@@ -3,8 +3,7 @@
 import os
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import Events, Installed, Json
-from arc.clients.marketplace import MARKETPLACE, MarketplaceClient
+from arc.clients.base import MARKETPLACE, Events, Installed, Json, MarketplaceClient
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin

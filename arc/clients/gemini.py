@@ -7,11 +7,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, ClassVar
 
 from arc.clients.base import LAUNCHER, TYPED_COMMANDS, Client, Events, Installed, Json, Step, is_note_in
-from arc.model.errors import ArcError
+from arc.rules.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
     from arc.clients.program import Program
+
 
 _FOLDERS_SEARCHED = 1_000  # it searches 50, but leaves out all that git ignores
 _NOT_SEARCHED = (".git", ".venv", "node_modules")

@@ -6,11 +6,12 @@ import re
 from typing import TYPE_CHECKING, ClassVar
 
 from arc.clients.base import Client, Events, Installed, Step
-from arc.model.errors import ArcError
+from arc.rules.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
     from arc.clients.program import Program
+
 
 _SCRIPT = "arc/clients/opencode.js"
 _POINTER = 'export {{ default }} from {}; // written by "arc install"\n'

@@ -10,7 +10,7 @@ import threading
 from typing import Any
 
 from arc.clients.base import Json, Step
-from arc.model.errors import ArcError
+from arc.rules.errors import ArcError
 
 _PATIENCE_SECONDS = 120
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from arc.formats.located import Document, Problem
-from arc.model.text import folded
+from arc.formats.document import Document, Problem
+from arc.rules.text import folded
 
 KOREAN_HEADINGS = {
     "Context": "배경",

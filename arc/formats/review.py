@@ -5,13 +5,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from arc.formats.located import Document, Place, Problem, Written
+from arc.formats.document import Document, Place, Problem, Written
 from arc.formats.markdown import Artifact, is_prompt
 from arc.formats.paths import clean_pattern, read_paths
-from arc.model.patterns import Patterns
-from arc.model.plan import Break, Plan, Review, Verdict
-from arc.model.records import Rules
-from arc.model.text import folded
+from arc.rules.scope import Patterns
+from arc.rules.shapes import Break, Plan, Review, Rules, Verdict
+from arc.rules.text import folded
 
 _NOTHING = re.compile(
     r"\W*(?:(?:none|nothing|nil|null|no|n/?a|false|0|없음|없습니다|없다|해당 없음)"

@@ -1,24 +1,24 @@
-"""Laying out a phase's artifact, and reading it back."""
+"""Laying out a phase's artifact, and reading it back. A project's templates come with a clone, so all run sandboxed."""
 
+import traceback
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from arc.formats import importing
-from arc.formats.located import refusal
-from arc.formats.markdown import Artifact
-from arc.formats.plan import read_plan
+from jinja2 import FunctionLoader, StrictUndefined, TemplateNotFound
+from jinja2.exceptions import SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from arc.formats.document import refusal
+from arc.formats.markdown import KOREAN_HEADINGS, Artifact
+from arc.formats.plan import import_into, read_plan
 from arc.formats.review import read_breaks, read_review
-from arc.model import limits
-from arc.model.codes import ErrorCode
-from arc.model.errors import ArcError
-from arc.model.plan import Break, Plan, Review
-from arc.model.records import PLAN, Phase
-from arc.model.task import Task, has_artifact
-from arc.model.text import printable, slug_of
-from arc.storage import config, tasks, templates
-from arc.storage.config import rules_for
-from arc.storage.files import as_text
-from arc.storage.store import Store
+from arc.rules import limits
+from arc.rules.errors import ArcError, ErrorCode
+from arc.rules.shapes import PLAN, Break, Phase, Plan, Review
+from arc.rules.task import Task, has_artifact
+from arc.rules.text import as_text, printable, slug_of
+from arc.store import Folder, Store, read_bundled, tasks
+from arc.store.settings import load_config, rules_for
 
 
 class Reading(NamedTuple):
@@ -40,7 +40,7 @@ def lay_out(store: Store, task: Task, source: str | None = None) -> None:
     path = state["artifacts"].setdefault(phase["name"], new_path)
     if store.read(path, 0) is None:
         blank = _blank(store, task, phase)
-        store.save(path, importing.into(blank, source) if source else blank)
+        store.save(path, import_into(blank, source) if source else blank)
 
 
 def read(store: Store, task: Task, phase: Phase) -> Reading:
@@ -78,4 +78,52 @@ def _blank(store: Store, task: Task, phase: Phase) -> str:
         "principles": rules["principles"],
         "lenses": rules["lenses"],
     }
-    return templates.render(store, phase["template"] or "", config.load(store)["language"], values)
+    return render_template(store, phase["template"] or "", load_config(store)["language"], values)
+
+
+_OWN_TEMPLATES = ".arc/templates"
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset(["*", "**"])
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        raise SecurityError(f"`{operator}` is not allowed, as it could fill the memory")
+
+
+def render_template(project: Folder, name: str, language: str, values: dict[str, object]) -> str:
+    own = {file.lower(): f"{_OWN_TEMPLATES}/{file}" for file in project.names(_OWN_TEMPLATES)}
+
+    def load(name: str) -> tuple[str, str, None] | None:
+        if path := own.get(name.lower()) or own.get(name.lower().removesuffix(".j2")):
+            return project.read_text(path, limits.ARTIFACT_BYTES) or "", path, None
+        if not set(name) & set("/\\:"):
+            for path in (f"templates/{language}/{name}", f"templates/{name}"):
+                if name.endswith(".j2") and (text := read_bundled(path)) is not None:
+                    return text, path, None
+        return None
+
+    sandbox = _Sandbox(
+        loader=FunctionLoader(load), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    sandbox.filters["one_line"] = lambda text: printable(" ".join(str(text).split()))
+    headings = KOREAN_HEADINGS if language == "ko" else {}
+    text = ""
+    try:
+        template = sandbox.get_template(name)
+        for piece in template.generate(values, language=language, heading=lambda h: headings.get(h, h)):
+            text += piece
+            if len(text) > limits.ARTIFACT_BYTES:
+                raise SecurityError(f"it renders more than {limits.ARTIFACT_BYTES // 1024} KB")
+    except TemplateNotFound as error:
+        raise ArcError(
+            "invalid_template", f"There is no template {error.name}.", f"Add it to {_OWN_TEMPLATES}/."
+        ) from None
+    except ArcError:
+        raise
+    except Exception as error:  # a template can raise whatever its expressions can
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in own.values()]
+        place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else name
+        hint = "A person must mend the template, or remove it to use the built-in one."
+        raise ArcError("invalid_template", f"{place}: {error}", hint) from None
+    return text

@@ -2,28 +2,25 @@
 
 from collections.abc import Iterator
 
-from arc.checks import starting
-from arc.gate.gate import Gate
+from arc.checks import lint
+from arc.gate import Gate
 from arc.history.promises import Promises
-from arc.model.evidence import Evidence, checks_of, runs_on
-from arc.model.patterns import overlap
-from arc.model.plan import Plan
-from arc.model.report import untouched
-from arc.model.scope import Scope, step_patterns
-from arc.model.text import count, some
-from arc.render.words import break_of
-from arc.storage import tasks
-from arc.storage.index import list_tasks
-from arc.storage.worktrees import other_worktrees
+from arc.rules.evidence import Evidence, break_of, checks_of, runs_on
+from arc.rules.scope import Scope, overlap, step_patterns, untouched
+from arc.rules.shapes import Plan
+from arc.rules.text import count, some
+from arc.store import tasks
+from arc.store.index import list_tasks
+from arc.store.tasks import other_worktrees
 
 
 def notes_at(gate: Gate) -> Iterator[str]:
-    if not gate.code.tree.git:
+    if not gate.work.tree.git:
         yield "This is not a git repository, so changes could not be compared."
-    if lost := gate.code.changes.lost:
+    if lost := gate.work.changes.lost:
         yield f"Uncommitted changes from before the task are gone (stashed, or lost?): {some(lost)}"
     if (left_out := gate.inherited[1]) and (
-        gate.reading.plan or any(a.get("widens") for a in gate.task.unseen)
+        gate.reading.plan or any(a.get("widens") for a in gate.task.unattended)
     ):
         yield f"Promises that this task does not run (`arc promises --run` does): {some(left_out, 20)}"
     if gate.reading.plan:
@@ -38,14 +35,14 @@ def notes_at(gate: Gate) -> Iterator[str]:
 def cannot_start(gate: Gate, plan: Plan) -> Iterator[str]:
     planned = Scope(["steps", "docs"], plan, gate.rules).allows
     for check in checks_of(plan, gate.rules):
-        if why := starting.why_not(check.command, gate.store.root, planned):
+        if why := lint.why_not(check.command, gate.store.root, planned):
             yield f"The check {check.name} cannot start. {why}"
 
 
 def _of_plan(gate: Gate, plan: Plan) -> Iterator[str]:
     store, task = gate.store, gate.task
     yield from cannot_start(gate, plan)
-    if dirty := gate.code.changes.already_dirty:
+    if dirty := gate.work.changes.already_dirty:
         yield f"Already changed before the task began: {some(dirty)}"
     if task.grant:
         yield f"Your grant through {task.grant['through']} stays in force. Sending the plan back ends it."
@@ -90,9 +87,9 @@ def _tests_gone(evidence: Evidence) -> int:
 
 
 def _of_steps(gate: Gate, plan: Plan) -> Iterator[str]:
-    changed, done = list(gate.code.changes.files), gate.task.done_steps
+    changed, done = list(gate.work.changes.files), gate.task.done_steps
     left: list[str] = []
-    for step in plan["steps"] if gate.code.tree.git and not gate.task.amends else []:
+    for step in plan["steps"] if gate.work.tree.git and not gate.task.amends else []:
         idle = untouched(step["files"], changed) if step["id"] in done else []
         if len(idle) < len(set(step["files"])):  # with none changed, it is a concern
             left += idle
@@ -101,14 +98,14 @@ def _of_steps(gate: Gate, plan: Plan) -> Iterator[str]:
 
 
 def _promises_at_risk(gate: Gate) -> Iterator[str]:
-    out_of_scope = set(gate.code.changes.out_of_scope)
+    out_of_scope = set(gate.work.changes.out_of_scope)
     on_them = Promises(gate.store).on(out_of_scope.__contains__) if out_of_scope else []
     if names := [one.promise["name"] for one in on_them if one.promise not in gate.promises]:
         yield f"Promises on the files out of scope were not run (`arc promises --run` does): {some(names)}"
 
 
 def _of_breaks(gate: Gate) -> Iterator[str]:
-    for run in runs_on(gate.task, gate.code) if gate.has_review else []:
+    for run in runs_on(gate.task, gate.work) if gate.has_review else []:
         for trial in run.get("trials", []):
             if trial["outcome"] == "survived" and trial not in (gate.trials or []):
                 yield f"The check of {trial['id']} missed a break that was then withdrawn: {break_of(trial)}"

@@ -1,19 +1,17 @@
-"""The records of coming to a gate and of passing it."""
+"""The events of coming to a gate and of passing it."""
 
 import logging
 
-from arc.changes import git
-from arc.gate import artifacts, report
-from arc.gate.gate import Gate
-from arc.model import digest, kept
-from arc.model.errors import ArcError
-from arc.model.events import Approval, Channel, Contents, Drafted
-from arc.model.records import PLAN
-from arc.model.task import Task
-from arc.model.text import printable
-from arc.render import record
-from arc.storage.editing import stamp
-from arc.storage.store import Store
+from arc.changes.git import git_user
+from arc.gate import Gate, artifacts, summary
+from arc.gate.report import report_from_history
+from arc.rules import digest
+from arc.rules.errors import ArcError
+from arc.rules.shapes import PLAN, Approval, Channel, Contents, Drafted
+from arc.rules.task import Task, keep_text, kept_text
+from arc.rules.text import printable
+from arc.store import Store
+from arc.store.editing import stamp
 
 _log = logging.getLogger(__name__)
 
@@ -32,8 +30,8 @@ def drafted(gate: Gate) -> Drafted:
     return {
         "kind": "drafted",
         **stamp(gate.task, "drafted", gate.name),
-        "by": git.user(gate.store.root),
-        "head": gate.code.head,
+        "by": git_user(gate.store.root),
+        "head": gate.work.head,
         **_contents(gate, accepting=True),
     }
 
@@ -61,7 +59,7 @@ def passed(gate: Gate) -> Approval:
 
 def enter(store: Store, task: Task, approval: Approval) -> None:
     """Record an approval, and lay out the phase that it opens."""
-    task.record(approval)
+    task.append(approval)
     artifacts.lay_out(store, task)
     if task.closed:
         # The state goes first, so that the page never tells of an approval that was not saved.
@@ -73,16 +71,16 @@ def enter(store: Store, task: Task, approval: Approval) -> None:
 
 
 def write_record(store: Store, task: Task) -> None:
-    store.save(task.record_path, record.page(report.from_the_record(store, task)))
+    store.save(task.record_path, summary.record_page(report_from_history(store, task)))
 
 
 def _approval(gate: Gate, *, by_person: bool) -> Approval:
-    task, code = gate.task, gate.code
+    task, work = gate.task, gate.work
     event: Approval = {
         "kind": "approved" if by_person else "passed",
         **stamp(task, "approved" if by_person else "passed", gate.name),
         "id": "",
-        "by": git.user(gate.store.root),
+        "by": git_user(gate.store.root),
         "channel": "submit",
         "previous": task.previous,
         "workflow": task.workflow_digest,
@@ -95,37 +93,37 @@ def _approval(gate: Gate, *, by_person: bool) -> Approval:
         event["rules"] = gate.rules
     if gate.widens:
         event["widens"] = True
-    if gate.reading.plan and task.runs and code.fingerprint != code.fingerprint_under(gate.reading.plan):
-        event["same_code"] = [code.fingerprint, code.fingerprint_under(gate.reading.plan)]
+    if gate.reading.plan and task.runs and work.fingerprint != work.fingerprint_under(gate.reading.plan):
+        event["same_code"] = [work.fingerprint, work.fingerprint_under(gate.reading.plan)]
     if gate.has_review and gate.review:
         event["verdicts"], event["open_findings"] = gate.review["verdicts"], gate.review["open_findings"]
         event["trials"] = gate.trials or []
     if "failing_check" in gate.phase["requires"]:
-        event["tests"] = code.tests
+        event["tests"] = work.tests
     if gate.judges_code:
         event["results"] = [evidence.result for evidence in gate.evidence if evidence.result]
     else:  # work in progress is not approved here: its own gate will show it
-        in_progress = code.changes.files.keys() - {*code.changes.approved, *code.changes.out_of_scope}
-        event["carried"] = task.store_files(code.for_the_record(sorted(in_progress)))
+        in_progress = work.changes.files.keys() - {*work.changes.approved, *work.changes.out_of_scope}
+        event["carried"] = task.store_files(work.to_store(sorted(in_progress)))
     return event
 
 
 def _contents(gate: Gate, *, accepting: bool) -> Contents:
     """Making it adds the texts and lists that it names to the task's state."""
-    task, changes = gate.task, gate.code.changes
+    task, changes = gate.task, gate.work.changes
     paths = list(changes.files) if gate.judges_code else [*changes.approved, *changes.out_of_scope]
     if accepting:
-        files = gate.code.for_the_record(paths)
+        files = gate.work.to_store(paths)
     else:
-        files = gate.code.for_the_record(sorted({*paths} - {*changes.out_of_scope}))
+        files = gate.work.to_store(sorted({*paths} - {*changes.out_of_scope}))
         files |= {path: task.accepted[path] for path in changes.out_of_scope if path in task.accepted}
     contents: Contents = {
         "artifact": gate.reading.digest,
         "files": task.store_files(files),
         "out_of_scope": changes.out_of_scope if accepting else [],
     }
-    if gate.reading.text is not None and kept.text(task.state, gate.reading.digest) is None:
-        kept.keep_text(task.state, gate.reading.text)
+    if gate.reading.text is not None and kept_text(task.state, gate.reading.digest) is None:
+        keep_text(task.state, gate.reading.text)
     if gate.reading.plan:
         contents["plan"] = gate.reading.plan
     if gate.reading.plan and gate.promises:

@@ -1,42 +1,214 @@
-"""Builds the gate report: from the work tree for an open task, and from the record for a closed one."""
+"""The gate report: all that stands at a task's gate. The terminal, the page and the summary only render it.
+
+It is built from the work tree for an open task, and from the history for a closed one.
+"""
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from arc.changes import diffs
 from arc.changes.tree import Tree
 from arc.formats.markdown import Artifact, has_text
-from arc.gate.files import changed_files, compared, last_sent_back, recorded_files, since_sent_back
-from arc.gate.gate import Gate
+from arc.gate import Gate
 from arc.gate.notes import notes_at
-from arc.model.amendment import step_digest
-from arc.model.concerns import concerns_recorded
-from arc.model.errors import ArcError
-from arc.model.evidence import Evidence, checks_of, evidence_recorded, review_approved
-from arc.model.plan import Plan
-from arc.model.records import PLAN, Rules
-from arc.model.report import Decision, Document, Quote, Report, Undone
-from arc.model.scope import Scope
-from arc.model.task import Task
-from arc.model.test_first import seen_to_fail
-from arc.storage import tasks
-from arc.storage.store import Store
+from arc.rules.concerns import concerns_in_history
+from arc.rules.errors import ArcError
+from arc.rules.evidence import Evidence, checks_of, evidence_in_history, review_approved
+from arc.rules.requirements import seen_to_fail
+from arc.rules.scope import Patterns, Scope, untouched
+from arc.rules.shapes import (
+    PLAN,
+    Change,
+    Concern,
+    Criterion,
+    Drafted,
+    Files,
+    Plan,
+    Promise,
+    Rejected,
+    Review,
+    Rules,
+    Step,
+    Trial,
+    Verdict,
+)
+from arc.rules.standing import Standing
+from arc.rules.task import Task, step_digest
+from arc.store import Store, tasks
+
+
+class Document(NamedTuple):
+    phase: str
+    path: str
+    text: str
+    earlier: dict[Literal["approved", "sent back"], str]
+    """Other versions that a person decided on."""
+
+
+class Quote(NamedTuple):
+    """A section of an artifact: the agent's words, which Arc has not checked."""
+
+    heading: str
+    text: str
+
+
+class ChangedFile(NamedTuple):
+    path: str
+    change: Change
+    out_of_scope: bool = False
+    approved: bool = False
+    """By a person, just as it is."""
+    new_part: Change | None = None
+    """The change since a person approved an earlier version, if one did."""
+    added: int | None = None
+    removed: int | None = None
+    """Lines of what is still to be approved."""
+    renamed_from: str | None = None
+    renamed_content: str | None = None
+    """What it held under that name."""
+
+    @property
+    def to_approve(self) -> Change:
+        return self.new_part or self.change
+
+    @property
+    def kind(self) -> str:
+        return "renamed" if self.renamed_from else kind_of(self.to_approve)
+
+
+class Undone(NamedTuple):
+    """What approving an amendment takes back."""
+
+    approvals: list[str]
+    steps: list[str]
+
+
+class Decision(NamedTuple):
+    """What a person can decide now."""
+
+    digest: str
+    through: list[str]
+    """The later gates that they may grant."""
+
+
+class Row(NamedTuple):
+    """A criterion, with all that bears on it."""
+
+    criterion: Criterion
+    steps: list[Step]
+    files: list[str]
+    untouched: list[str]
+    """The steps' patterns that no changed file answers to."""
+    evidence: Evidence | None
+    verdict: Verdict | None
+    trial: Trial | None
+
+
+class Report(NamedTuple):
+    task: Task
+    standing: Standing
+    concerns: list[Concern]
+    notes: list[str]
+    unmet: list[str]
+    """Why it cannot be approved without a waiver."""
+    documents: list[Document]
+    why: str
+    quote: Quote | None
+    """What the gate's own artifact asks the person to decide."""
+    findings: Quote | None
+    plan: Plan | None
+    writable: dict[str, list[str]]
+    """For each phase after the plan."""
+    promises: list[Promise]
+    files: list[ChangedFile]
+    evidence: list[Evidence]
+    seen_to_fail: list[str]
+    review: Review | None
+    trials: list[Trial]
+    covers_code: bool = True
+    """False while the gate is about an artifact alone."""
+    undone: Undone | None = None
+    sent_back: Rejected | None = None
+    """The rejection that the present work answers."""
+    since_sent_back: Sequence[ChangedFile] = ()
+    """How the code differs from what that rejection saw."""
+    decision: Decision | None = None
+    obstacle: str | None = None
+    """Why the work tree cannot be looked at just now. The rest is then from the record."""
+
+    @property
+    def gate(self) -> str:
+        return self.standing.gate["name"]
+
+    @property
+    def is_plan_gate(self) -> bool:
+        return self.gate == PLAN and not self.task.closed
+
+    @property
+    def blocked(self) -> str | None:
+        """Why the agent handed the task over with a requirement unmet."""
+        return self.task.submission.get("blocked") if self.task.submission and self.unmet else None
+
+    @property
+    def review_is_new(self) -> bool:
+        """Is there a review that no person has decided on?"""
+        passed_unattended = any("verdicts" in approval for approval in self.task.unattended)
+        return self.review is not None and ("verdicts" in self.standing.gate["requires"] or passed_unattended)
+
+    @property
+    def rows(self) -> list[Row]:
+        return list(self._rows(self.plan)) if self.plan else []
+
+    @property
+    def other_evidence(self) -> list[Evidence]:
+        """Of the project's own checks, and of inherited promises."""
+        return [evidence for evidence in self.evidence if not evidence.check.criteria]
+
+    def _rows(self, plan: Plan) -> Iterator[Row]:
+        paths = [file.path for file in self.files]
+        verdicts = {verdict["id"]: verdict for verdict in self.review["verdicts"]} if self.review else {}
+        evidence = {id: one for one in self.evidence for id in one.check.criteria}
+        trials = {trial["id"]: trial for trial in self.trials}
+        for criterion in plan["criteria"]:
+            id = criterion["id"]
+            steps = [step for step in plan["steps"] if id in step["covers"]]
+            patterns = [pattern for step in steps for pattern in step["files"]]
+            files = list(filter(Patterns(patterns), paths))
+            yield Row(
+                criterion,
+                steps,
+                files,
+                untouched(patterns, files),
+                evidence.get(id),
+                verdicts.get(id),
+                trials.get(id),
+            )
+
+
+def kind_of(change: Change) -> str:
+    if change["before"] == change["after"]:  # by a follow-up
+        return "restored"
+    if not change["before"]:
+        return "added"
+    return "changed" if change["after"] else "deleted"
+
 
 _TO_DECIDE = ("Decide", "Risks", "Changes")
 
 
-def of_task(store: Store, task: Task) -> Report:
+def report_of(store: Store, task: Task) -> Report:
     obstacle = None
     if not task.closed:
         try:
-            return at_gate(Gate.inspect(store, task))
+            return report_at(Gate.inspect(store, task))
         except ArcError as error:  # a merge in progress or a missing plan hides nothing else
             obstacle = error.message
-    recorded = from_the_record(store, task)
+    recorded = report_from_history(store, task)
     return recorded._replace(files=compared(Tree(store.root), recorded.files), obstacle=obstacle)
 
 
-def at_gate(gate: Gate) -> Report:
+def report_at(gate: Gate) -> Report:
     task, refusal = gate.task, gate.refusal()
     plan = gate.reading.plan if gate.name == PLAN else task.plan
     documents = [document for document in _documents(gate.store, task) if document.phase != gate.name]
@@ -60,7 +232,7 @@ def at_gate(gate: Gate) -> Report:
         promises=gate.promises,
         files=changed_files(gate),
         evidence=[known.get(c.command, Evidence(c, "not run"))._replace(check=c) for c in checks],
-        seen_to_fail=seen_to_fail(task, gate.code),
+        seen_to_fail=seen_to_fail(task, gate.work),
         review=gate.review,
         trials=gate.trials or [],
         covers_code=gate.judges_code,
@@ -71,12 +243,12 @@ def at_gate(gate: Gate) -> Report:
     )
 
 
-def from_the_record(store: Store, task: Task) -> Report:
+def report_from_history(store: Store, task: Task) -> Report:
     documents, (review, trials) = list(_documents(store, task)), review_approved(task)
     return Report(
         task=task,
         standing=tasks.glance(store, task),
-        concerns=concerns_recorded(task),
+        concerns=concerns_in_history(task),
         notes=[],
         unmet=[],
         documents=documents,
@@ -86,8 +258,8 @@ def from_the_record(store: Store, task: Task) -> Report:
         plan=task.plan,
         writable=_writable(store, task, task.plan, task.rules),
         promises=task.promises,
-        files=recorded_files(task),
-        evidence=evidence_recorded(task),
+        files=_stored_files(task),
+        evidence=evidence_in_history(task),
         seen_to_fail=seen_to_fail(task, None),
         review=review,
         trials=trials or [],
@@ -99,7 +271,7 @@ def diff_at(gate: Gate, report: Report) -> str:
     files = [file for file in report.files if file.out_of_scope or (gate.judges_code and not file.approved)]
     changes = {file.path: file.to_approve for file in files}
     changes |= {f.renamed_from: {"before": f.renamed_content, "after": None} for f in files if f.renamed_from}
-    return diffs.unified(gate.code.tree, changes)
+    return diffs.unified(gate.work.tree, changes)
 
 
 def _documents(store: Store, task: Task) -> Iterator[Document]:
@@ -169,3 +341,98 @@ def _undone(gate: Gate) -> Undone | None:
             s["id"] for s in old_steps if s["id"] in task.done_steps and (s["id"], step_digest(s)) not in same
         ],
     )
+
+
+def changed_files(gate: Gate) -> list[ChangedFile]:
+    task, changes, tree = gate.task, gate.work.changes, gate.work.tree
+    approved, out_of_scope = _approved_by_a_person(task), set(changes.out_of_scope)
+    edited = {
+        path: seen["after"]
+        for path, seen in approved.items()
+        if (now := changes.files.get(path))
+        and now["before"] == seen["before"]
+        and now["after"] != seen["after"]
+    }
+    kept = tree.read_all(edited.items())
+    files: dict[str, ChangedFile] = {}
+    for path, change in changes.files.items():
+        files[path] = ChangedFile(path, change, path in out_of_scope, approved.get(path) == change)
+        if path in edited and (edited[path] is None or edited[path] in kept):
+            files[path] = files[path]._replace(new_part={"before": edited[path], "after": change["after"]})
+    for path in out_of_scope - files.keys():
+        files[path] = ChangedFile(path, _reversed(task.accepted[path]), out_of_scope=True)
+    for path, change in _taken_back(gate, approved).items():
+        files.setdefault(path, ChangedFile(path, change, new_part=change))
+    return compared(tree, list(files.values()))
+
+
+def since_sent_back(gate: Gate) -> list[ChangedFile]:
+    submission = last_sent_back(gate.task, gate.name)[0]
+    if submission is None or not gate.judges_code:
+        return []
+    seen = gate.task.files(submission)
+    changes = _taken_back(gate, seen)
+    for path, change in gate.work.changes.files.items():
+        then = seen[path]["after"] if path in seen else change["before"]
+        if then != change["after"]:
+            changes[path] = {"before": then, "after": change["after"]}
+    return compared(gate.work.tree, [ChangedFile(path, change) for path, change in changes.items()])
+
+
+def compared(tree: Tree, files: Sequence[ChangedFile]) -> list[ChangedFile]:
+    """With git's line counts, and one entry for the two names of a renamed file."""
+    by_path = {file.path: file for file in files}
+    counts = diffs.compare(tree, {file.path: file.to_approve for file in files if not file.approved})
+    counts |= diffs.compare(tree, {file.path: file.change for file in files if file.approved})
+    result = []
+    for path in sorted(counts):
+        file = by_path[path]._replace(**counts[path]._asdict())
+        if file.renamed_from:
+            old = by_path[file.renamed_from]
+            out_of_scope = file.out_of_scope or old.out_of_scope
+            file = file._replace(renamed_content=old.to_approve["before"], out_of_scope=out_of_scope)
+        result.append(file)
+    return result
+
+
+def _stored_files(task: Task) -> list[ChangedFile]:
+    out_of_scope = {path for approval in task.chain for path in approval.get("out_of_scope", [])}
+    return [ChangedFile(path, change, path in out_of_scope, True) for path, change in task.last_known.items()]
+
+
+def last_sent_back(task: Task, phase: str) -> tuple[Drafted | None, Rejected | None]:
+    """The last submission that was sent back since this gate was passed, and its rejection."""
+    found: tuple[Drafted | None, Rejected | None] = (None, None)
+    submission = None
+    for event in task.events:
+        if event["kind"] == "other" or event["phase"] != phase:
+            continue
+        if event["kind"] == "drafted":
+            submission = event
+        elif event["kind"] == "rejected":
+            found = (submission, event)
+        elif event["kind"] in ("approved", "passed"):
+            found = (None, None)
+    return found
+
+
+def _approved_by_a_person(task: Task) -> Files:
+    approved: Files = {}
+    for approval in task.chain:
+        if approval["kind"] == "approved" and "carried" in approval:  # it showed only what was out of scope
+            files = task.files(approval)
+            approved |= {path: files[path] for path in approval.get("out_of_scope", []) if path in files}
+        elif approval["kind"] == "approved":
+            approved = dict(task.files(approval))
+    return approved
+
+
+def _taken_back(gate: Gate, seen: Files) -> Files:
+    """The changes that a person saw, and whose files are again as they were before the task."""
+    gone = seen.keys() - gate.work.changes.files.keys()
+    return {p: _reversed(seen[p]) for p in gone if gate.work.tree.files.get(p) == seen[p]["before"]}
+
+
+def _reversed(change: Change) -> Change:
+    """An approved change that was undone is itself a change."""
+    return {"before": change["after"], "after": change["before"]}

@@ -1,23 +1,73 @@
 """What finished tasks promised: their criteria that have a check, and the files that those rest on."""
 
 import json
+import os
+import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple, TypedDict
 
 from arc import __version__
-from arc.history.renames import Renames
-from arc.model.errors import ArcError
-from arc.model.evidence import checks_of, evidence_recorded, review_approved
-from arc.model.patterns import Patterns, overlap
-from arc.model.plan import Plan
-from arc.model.records import Promise, Rules
-from arc.model.scope import Scope, step_patterns
-from arc.model.task import Task
-from arc.model.text import folded, some
-from arc.storage import config, tasks
-from arc.storage.index import stamp_of
-from arc.storage.store import LOCAL, Store, state_path
+from arc.changes import diffs
+from arc.changes.git import Git
+from arc.changes.tree import Tree
+from arc.rules.errors import ArcError
+from arc.rules.evidence import checks_of, evidence_in_history, review_approved
+from arc.rules.scope import Patterns, Scope, overlap, step_patterns
+from arc.rules.shapes import Plan, Promise, Rules
+from arc.rules.task import Task
+from arc.rules.text import folded, some
+from arc.store import LOCAL, Store, tasks
+from arc.store.index import stamp_of
+from arc.store.settings import load_config
+from arc.store.state import state_path
+
+_KNOWN = f"{LOCAL}/renames.json"
+
+
+class Renames:
+    """Git is asked only about a file that is gone."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def names_of(self, path: str) -> list[str]:
+        """The path, and each name that it has had since."""
+        names = [path]
+        while not os.path.lexists(os.path.join(self._store.root, names[-1])):
+            new = self._pairs.get(names[-1])
+            if new is None or new in names:
+                break
+            names.append(new)
+        return names
+
+    @cached_property
+    def _pairs(self) -> dict[str, str]:
+        tree = Tree(self._store.root)
+        with suppress(ArcError):
+            if tree.git and tree.git.head:
+                moved = {path: change for path, change in tree.dirty.items() if not all(change.values())}
+                uncommitted = {
+                    c.renamed_from: p for p, c in diffs.compare(tree, moved).items() if c.renamed_from
+                }
+                return self._committed(tree.git, tree.git.head) | uncommitted
+        return {}
+
+    def _committed(self, git: Git, head: str) -> dict[str, str]:
+        """Since .arc/ was first committed. What was found is remembered, so that only new commits are read."""
+        known = self._store.read_own(_KNOWN)
+        last = git.commit(str(known.get("head"))) if known.get("root") == self._store.root else None
+        pairs: dict[str, str] = known["pairs"] if last and isinstance(known.get("pairs"), dict) else {}
+        if last != head:
+            first = git.text("log", "--format=%H", "--diff-filter=A", head, "--", ".arc").rpartition("\n")[2]
+            before = [f"^{last}"] if last else ["--not", f"{first or head}^@"]
+            options = ("-z", "--reverse", "--format=", "-M", "--diff-filter=R", "--name-status", "--relative")
+            words = git.text("log", *options, head, *before, "--").split("\0")
+            pairs |= dict(zip(words[1::3], words[2::3], strict=False))
+            self._store.cache(_KNOWN, json.dumps({"root": self._store.root, "head": head, "pairs": pairs}))
+        return pairs
+
 
 _LEGACIES = f"{LOCAL}/promises.json"
 _MOST_COMMANDS = 50
@@ -91,7 +141,7 @@ class Promises:
 
         seconds = {command: s for legacy in self._legacies[::-1] for command, s in legacy["seconds"].items()}
         chosen = {check.command for check in checks_of(plan, rules)}
-        time_left, most = config.load(self._store)["promise_seconds"], len(chosen) + _MOST_COMMANDS
+        time_left, most = load_config(self._store)["promise_seconds"], len(chosen) + _MOST_COMMANDS
         result = Inherited([], [])
         for promise in (one.promise for one in found):
             command = promise["check"]
@@ -170,7 +220,7 @@ def _legacy_of(task: Task, stamp: str | None) -> _Legacy:
     if not task.closed or task.dropped or not task.plan:
         return legacy
     in_steps, is_doc = Scope(["steps"], task.plan).allows, Patterns(task.plan["docs"])
-    passed = [e.result for e in evidence_recorded(task) if e.result and e.outcome == "passed"]
+    passed = [e.result for e in evidence_in_history(task) if e.result and e.outcome == "passed"]
     legacy["finished"] = task.chain[-1]["timestamp"]
     legacy["files"] = [path for path in task.accepted if in_steps(path) or not is_doc(path)]
     legacy["seconds"] = {result["command"]: result["seconds"] for result in passed}
@@ -195,3 +245,21 @@ def _made_by(task_id: str, plan: Plan) -> list[Promise]:
 
 def _retired_by(plan: Plan) -> list[str]:
     return [entry["promise"] for entry in plan.get("retires", [])]
+
+
+def path_from_root(store: Store, file: str) -> str:
+    path = file.strip()
+    if os.path.isabs(path):
+        real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        with suppress(ValueError):  # it is on another drive
+            path = os.path.relpath(real, store.root)
+    path = posixpath.normpath(path.replace("\\", "/"))
+    if not file.strip() or os.path.isabs(path) or path.split("/")[0] == "..":
+        message = f"`{file}` is not a path in the project."
+        raise ArcError("invalid_search", message, "Give a file or a folder, from the project's root.")
+    return "" if path == "." else folded(path)
+
+
+def is_within(path: str, folder: str) -> bool:
+    """`folder` is from `path_from_root`, and may be a file."""
+    return not folder or f"{folded(path)}/".startswith(f"{folder}/")

@@ -4,16 +4,18 @@ import re
 from contextlib import suppress
 
 from arc.clients import named
-from arc.gate.gate import Gate
-from arc.gate.report import at_gate
-from arc.hook import replies
-from arc.model import limits
-from arc.model.errors import ArcError
-from arc.model.text import some
-from arc.render import terminal
-from arc.render.words import concerns_in_a_line
-from arc.storage.store import LOCAL, Store, dump
-from arc.verbs import decisions
+from arc.commands.approve import approve, at_gate, check_through
+from arc.commands.drop import drop
+from arc.commands.pause import pause
+from arc.commands.reject import reject
+from arc.gate import Gate, wording
+from arc.gate.report import report_at
+from arc.gate.wording import concerns_in_a_line
+from arc.hook import Reply, show, stop, tell
+from arc.rules import limits
+from arc.rules.errors import ArcError
+from arc.rules.text import some
+from arc.store import LOCAL, Store, dump
 
 _SHOWN = f"{LOCAL}/shown.json"
 _SHORTEST_ID = 4  # of one that starts a reason, so that "a" or "add" is never taken for it
@@ -23,30 +25,30 @@ class Chat:
     def __init__(self, store: Store, client: str, event: str, session: str) -> None:
         self._store, self._client, self._event, self._session = store, client, event, session
 
-    def show_gate(self, waiting: list[str]) -> replies.Reply | None:
+    def show_gate(self, waiting: list[str]) -> Reply | None:
         """At the end of a turn: the first gate that this session has not seen."""
         for task_id in waiting:
             with suppress(ArcError):  # the code may have changed since it was submitted
-                gate = decisions.at_gate(self._store, task_id)
+                gate = at_gate(self._store, task_id)
                 if not self._was_shown(gate):
                     name = f" {task_id}" if waiting[1:] else ""
                     ways = f"Type /arc:approve{name}{' --waive WHY' if gate.unmet else ''}, or /arc:reject{name} WHY."
-                    return replies.show(self._client, self._present(gate, ways))
+                    return show(self._client, self._present(gate, ways))
         return None
 
-    def obey(self, verb: str, words: str) -> replies.Reply:
+    def obey(self, verb: str, words: str) -> Reply:
         return {"approve": self._approve, "reject": self._reject, "drop": self._drop, "pause": self._pause}[
             verb
         ](words)
 
-    def _approve(self, words: str) -> replies.Reply:
+    def _approve(self, words: str) -> Reply:
         name, through, waiver = _approval_in(words)
-        gate = decisions.at_gate(self._store, name, waiving=waiver is not None)
-        decisions.check_through(gate, through)
+        gate = at_gate(self._store, name, waiving=waiver is not None)
+        check_through(gate, through)
         if not self._was_shown(gate):
             ways = "Nothing is approved yet. To approve this, type the command again."
-            return replies.stop(self._client, self._present(gate, ways))
-        task = decisions.approve(
+            return stop(self._client, self._present(gate, ways))
+        task = approve(
             self._store,
             gate.task.id,
             channel="typed",
@@ -59,20 +61,18 @@ class Chat:
         writable = f" You may write: {some(task['writable'], 20)}." if task.get("writable") else ""
         return self._done(deed, f"Carry on: {task['next']['text']}{writable}")
 
-    def _reject(self, words: str) -> replies.Reply:
+    def _reject(self, words: str) -> Reply:
         name, reason = self._task_and_reason(words)
-        task = decisions.reject(self._store, name, reason, channel="typed", client=self._client)
+        task = reject(self._store, name, reason, channel="typed", client=self._client)
         return self._done(
             f"sent task {task['id']} back", f"Their reason: {reason}\nAnswer it, then `submit` again."
         )
 
-    def _drop(self, words: str) -> replies.Reply:
+    def _drop(self, words: str) -> Reply:
         name, reason = self._task_and_reason(words)
         if reason and not reason.startswith("-m "):  # it may be a mistyped id, and then no task is dropped
             name, reason = words, ""
-        task = decisions.drop(
-            self._store, name, channel="typed", reason=reason[3:] or None, client=self._client
-        )
+        task = drop(self._store, name, channel="typed", reason=reason[3:] or None, client=self._client)
         return self._done(f"dropped task {task['id']}", "Stop work on it, and leave its changes as they are.")
 
     def _task_and_reason(self, words: str) -> tuple[str | None, str]:
@@ -80,22 +80,22 @@ class Chat:
         is_id = len(first) >= _SHORTEST_ID and any(id.startswith(first) for id in self._store.task_ids())
         return (first, rest) if is_id else (None, words)
 
-    def _pause(self, _: str) -> replies.Reply:
-        decisions.pause(self._store)
+    def _pause(self, _: str) -> Reply:
+        pause(self._store)
         return self._done("paused Arc", "No gate applies now. `resume` a task only if they ask.")
 
-    def _done(self, deed: str, then: str) -> replies.Reply:
-        told = replies.tell(self._client, self._event, f"Arc: the person {deed}. {then}")
-        return told | replies.show(self._client, f"You {deed}.")
+    def _done(self, deed: str, then: str) -> Reply:
+        told = tell(self._client, self._event, f"Arc: the person {deed}. {then}")
+        return told | show(self._client, f"You {deed}.")
 
     def _present(self, gate: Gate, ways: str) -> str:
-        report, task_id = at_gate(gate), gate.task.id
-        text = terminal.summary_text(report)
+        report, task_id = report_at(gate), gate.task.id
+        text = wording.summary_text(report)
         if len(text) > named(self._client).longest_message:
             return f"Task {task_id} has too much at its gate to show here. In a terminal, run: arc approve {task_id}"
         shown = [*self._shown()[-limits.TAKEN_TASKS :], self._mark(gate)]
         self._store.save(_SHOWN, dump({"shown": shown}), durable=False)
-        hint = terminal.grant_hint(report, "/arc:approve") if report.is_plan_gate else ""
+        hint = wording.grant_hint(report, "/arc:approve") if report.is_plan_gate else ""
         return f"{text}\n\n" + "\n".join(filter(None, [hint, concerns_in_a_line(report.concerns), ways]))
 
     def _was_shown(self, gate: Gate) -> bool:

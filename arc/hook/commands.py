@@ -6,8 +6,8 @@ This stops a hurried agent early, with a clear message. The verbs themselves ref
 import re
 from collections.abc import Iterator
 
+from arc.checks.shell import Command, commands_in
 from arc.clients import CLIENTS
-from arc.hook.shell import Command, commands_in
 
 VERBS = ("approve", "reject", "drop", "pause", "review", "hook")
 

@@ -1,14 +1,120 @@
 """May the model write this file, or run this command? This runs before every edit, so it takes no lock."""
 
 import os
+import re
+from contextlib import suppress
+from typing import NamedTuple
 
-from arc.hook.binding import binding_of, store_of
-from arc.model.errors import ArcError
-from arc.model.scope import is_reserved
-from arc.model.text import printable
-from arc.storage import config, taken
-from arc.storage.store import Store
-from arc.storage.worktrees import project_around
+from arc.rules.errors import ArcError
+from arc.rules.scope import is_reserved
+from arc.rules.standing import Standing
+from arc.rules.task import Task
+from arc.rules.text import printable
+from arc.store import Store, rescue, tasks
+from arc.store.git import ask_git, git_top, tree_around
+from arc.store.settings import requires_task
+from arc.store.tasks import SCRATCH, project_around
+
+
+class Binding(NamedTuple):
+    """The tasks that bind a checkout. A lost task binds as Arc last saw it."""
+
+    store: Store
+    open_tasks: list[tuple[Task, Standing]]
+    lost: dict[str, ArcError]
+    unreadable: ArcError | None = None
+
+
+def project_at(cwd: str) -> Store:
+    """In a worktree that the project's tasks bind, a person's typed command is meant for those tasks."""
+    store = store_of(cwd)
+    if project_around(store) is None:
+        return store
+    binding = binding_of(store)
+    return binding.store if binding.open_tasks else store
+
+
+def waiting_tasks(cwd: str) -> list[str]:
+    """The tasks taken up here that have been submitted and not changed since."""
+    _, open_tasks, lost, _ = _taken_up(Store.find(cwd))
+    return [task.id for task, standing in open_tasks if standing.status == "waiting" and task.id not in lost]
+
+
+def store_of(folder: str) -> Store:
+    """As `Store.find`, but a worktree that lacks a monorepo package's .arc/ still has that package's store."""
+    store = Store.find(folder)
+    top = git_top(store.root)
+    outer = tree_around(top) if top else None
+    if not top or not outer:
+        return store
+    twin = Store.find(os.path.join(outer, os.path.relpath(os.path.realpath(folder), top)))
+    root = os.path.normpath(os.path.join(top, os.path.relpath(twin.root, outer)))
+    return Store(max(root, store.root, key=len)) if root.startswith(top) else store
+
+
+def binding_of(store: Store) -> Binding:
+    """A worktree inside the project's folder is bound by the project's tasks until it has its own."""
+    own = _taken_up(store)
+    around = None if own.open_tasks or own.unreadable else project_around(store)
+    if around is None or tasks.read_taken(store).paused:
+        return own
+    outer = binding_of(around)
+    unfinished = [(task, standing) for task, standing in outer.open_tasks if not _is_closed(store, task.id)]
+    return outer._replace(open_tasks=unfinished)
+
+
+def _taken_up(store: Store) -> Binding:
+    open_tasks, lost, unreadable = [], {}, None
+    try:
+        ids = tasks.read_taken(store).ids
+    except ArcError as error:
+        return Binding(store, [], {}, error)
+    for task_id in ids:
+        try:
+            if loss := rescue.loss_of(store, task_id):
+                lost[task_id] = loss.error
+                open_tasks.append((loss.task, tasks.glance(loss.copy, loss.task)))
+            elif (task := tasks.read(store, task_id)) and not task.closed:
+                open_tasks.append((task, tasks.glance(store, task)))
+        except ArcError as error:
+            unreadable = unreadable or error
+    return Binding(store, open_tasks, lost, unreadable)
+
+
+def _is_closed(store: Store, task_id: str) -> bool:
+    try:
+        task = tasks.read(store, task_id)
+    except ArcError:
+        return False
+    return task is not None and task.closed
+
+
+_MOST_BYTES = 1024 * 1024
+# A client's local settings are often ignored too, and can turn its hooks off.
+_SETTINGS = r"(?i)(?:^|/)\.[^/]+/(?:settings|hooks|config)[./]"
+
+
+def is_scratch(store: Store, owners: list[str], real: str) -> bool:
+    """`owners` are the tasks taken up. When they are over, what they made is guarded like any other file."""
+    marks = [os.fsencode(f"{owner} {real}") + b"\0" for owner in owners]
+    if os.path.lexists(real):
+        with suppress(ArcError):
+            made = store.read(SCRATCH, _MOST_BYTES) or b""
+            return any(mark in made for mark in marks)
+        return False
+
+    top = git_top(os.path.dirname(real))
+    if top is None:
+        return False
+    path = os.path.relpath(real, top).replace(os.sep, "/")
+    if re.search(_SETTINGS, path):
+        return False
+    if not ask_git(top, "check-ignore", "--stdin", "-z", stdin=os.fsencode(f"./{path}\0")):
+        return False
+    with suppress(ArcError, OSError), open(store.locate_own(SCRATCH), "ab") as file:
+        file.write(b"".join(marks))  # one append, so hooks that run side by side need no lock
+    return True
+
 
 _NEEDS_TASK = (
     "Arc: this project allows edits only within a task. Start one: skill `do` if it is small, else `plan`."
@@ -32,15 +138,15 @@ def judge_write(path: str) -> str | None:
         return _without_task(own)
 
     # Late, as an edit that is allowed needs neither.
-    from arc.hook import denials, scratch
+    from arc.hook import messages
 
     ids = [task.id for task, _ in open_tasks]
-    if not is_reserved(relative) and scratch.is_scratch(store, ids, real):
+    if not is_reserved(relative) and is_scratch(store, ids, real):
         return None
     start = f"Arc denies this edit of {relative}"
     if len(lost) == len(ids):
         return printable(f"{start}. {lost[ids[0]]}")
-    reason = denials.why_not(relative, [pair for pair in open_tasks if pair[0].id not in lost])
+    reason = messages.why_not(relative, [pair for pair in open_tasks if pair[0].id not in lost])
     if store is not own:
         carry_on = (
             f"To carry the task on in this worktree, `resume {ids[0] if len(ids) == 1 else 'TASK'}` here."
@@ -69,13 +175,13 @@ def judge_command(command: str, cwd: str) -> str | None:
 
 def _without_task(store: Store) -> str | None:
     """Why an edit is denied where no task is taken up, if it is."""
-    if taken.read(store).paused:
+    if tasks.read_taken(store).paused:
         return None
     around = project_around(store)
     if around and not store.exists:
         return _without_task(around)
     try:
-        return _NEEDS_TASK if config.requires_task(store) else None
+        return _NEEDS_TASK if requires_task(store) else None
     except ArcError as error:
         cause = f"Arc denies edits: this project's config asks for a task, and cannot be used. {error}"
         return printable(f"{cause} To work without Arc, the person runs `arc pause`.")

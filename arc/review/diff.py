@@ -13,8 +13,8 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 from pygments.util import ClassNotFound
 
-from arc.model.text import count, printable
-from arc.review.edits import Edit, Lines
+from arc.changes.patch import Edit, TextLines
+from arc.rules.text import count, printable
 
 CONTEXT = 3
 _LONGEST_HIGHLIGHTED_LINE = 2_000  # a lexer can take minutes over minified code
@@ -45,8 +45,8 @@ class Row(NamedTuple):
 
 class Difference(NamedTuple):
     path: str
-    old: Lines
-    new: Lines
+    old: TextLines
+    new: TextLines
     edits: Sequence[Edit]
 
     def rows(self, *, whole: bool = False, fresh: Collection[int] = ()) -> Iterator[Row]:
@@ -79,7 +79,7 @@ class Difference(NamedTuple):
             start = edit.new.stop
 
 
-def lines_of(text: str) -> Lines:
+def lines_of(text: str) -> TextLines:
     """Only a line feed ends a line, as in git. A carriage return stays, unless every line has one."""
     if line_ends(text) == "CRLF":
         text = text.replace("\r\n", "\n")
@@ -126,7 +126,7 @@ def _alike(ours: list[str], theirs: list[str]) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _styled(path: str, lines: Lines) -> Sequence[Runs]:
+def _styled(path: str, lines: TextLines) -> Sequence[Runs]:
     lines = tuple(map(printable, lines))
     plain = [[("", line)] for line in lines]
     sizes = list(map(len, lines))

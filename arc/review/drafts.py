@@ -5,16 +5,15 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from arc.changes.patch import TextLines, edits_of, follow
 from arc.changes.tree import Tree
-from arc.model import digest, kept
-from arc.model.plan import Criterion, Step
-from arc.model.report import Report
-from arc.model.task import Task
+from arc.gate.report import Report
 from arc.review.diff import lines_of
-from arc.review.edits import Lines, edits_of, follow
 from arc.review.files import text_of
-from arc.storage import tasks
-from arc.storage.store import LOCAL, Store
+from arc.rules import digest
+from arc.rules.shapes import Criterion, Step
+from arc.rules.task import Task, kept_text
+from arc.store import LOCAL, Store, tasks
 
 
 class Comment(BaseModel):
@@ -86,7 +85,7 @@ def _follow_in_file(comment: Comment, tree: Tree, report: Report) -> None:
         comment.outdated = comment.on == "removed line"
         return
     if document:
-        old, new = _lines(kept.text(report.task.state, comment.version)), _lines(document.text)
+        old, new = _lines(kept_text(report.task.state, comment.version)), _lines(document.text)
     else:
         old, new = (_lines(tree.read(comment.name, content)) for content in (comment.version, version))
     line = follow(comment.line, edits_of([(old, new)])[0]) if comment.line <= len(old) else None
@@ -98,5 +97,5 @@ def _follow_in_file(comment: Comment, tree: Tree, report: Report) -> None:
         comment.outdated = True
 
 
-def _lines(content: str | bytes | None) -> Lines:
+def _lines(content: str | bytes | None) -> TextLines:
     return lines_of(text_of(content) if isinstance(content, bytes) else content or "")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from arc.changes.git import SUBMODULE
+from arc.changes.patch import edits_of
 from arc.changes.tree import Tree
-from arc.model import digest, limits
-from arc.model.report import ChangedFile, Report
-from arc.model.text import by_folder
+from arc.gate.report import ChangedFile, Report
 from arc.review.diff import CONTEXT, Difference, Row, line_ends, lines_of
-from arc.review.edits import edits_of
+from arc.rules import digest, limits
+from arc.rules.text import by_folder
 
 MOST_FILES = 150
 MOST_ROWS = 8_000

@@ -1,5 +1,6 @@
-"""The engine's facts, put into the templates."""
+"""The engine's facts, put into the templates. An artifact's Markdown can run, fetch and hide nothing."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -7,23 +8,88 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markupsafe import Markup
 
 from arc.changes.tree import Tree
-from arc.gate.gate import Gate
-from arc.model import digest, timeline
-from arc.model.errors import ArcError
-from arc.model.records import PLAN
-from arc.model.report import Report
-from arc.model.task import Task
-from arc.model.text import count, printable, some
-from arc.model.waves import waves
-from arc.render import terminal, words
-from arc.review import drafts, files, prose
-from arc.storage import tasks
-from arc.storage.index import list_tasks
-from arc.storage.store import Store
-from arc.verbs import decisions, status
+from arc.commands.approve import at_gate
+from arc.commands.status import status
+from arc.formats.markdown import Artifact
+from arc.gate import Gate, wording
+from arc.gate.report import Report
+from arc.history import timeline
+from arc.review import drafts, files
+from arc.rules import digest
+from arc.rules.errors import ArcError
+from arc.rules.scope import waves
+from arc.rules.shapes import PLAN
+from arc.rules.task import Task
+from arc.rules.text import count, folded, printable, some
+from arc.store import Store, tasks
+from arc.store.index import list_tasks
+
+# A link's definition would be text that the agent reads and the person does not see.
+_MARKDOWN = MarkdownIt("js-default").disable(["image", "reference"])
+COMMENT_BUTTON = Markup(
+    '<button type="button" class="add-comment" aria-label="Comment on %s" title="Comment (c)">+</button>'
+)
+
+
+class Block(NamedTuple):
+    line: int
+    html: Markup
+    takes_comment: bool
+    """A heading takes none, and in a list each item takes its own."""
+
+
+def blocks(text: str, title: str) -> Iterator[Block]:
+    """Each paragraph, list or table, with its line in the file."""
+    pending: list[Token] = []
+    for token in _MARKDOWN.parse(printable(Artifact(text).body)):
+        pending.append(token)
+        if token.level == 0 and token.nesting <= 0:
+            first = pending[0]
+            if not (first.tag == "h1" and folded(pending[1].content) == folded(title)):
+                line = first.map[0] + 1 if first.map else 1
+                yield Block(line, _html(pending), not re.match("heading|.*_list", first.type))
+            pending = []
+
+
+def inline(text: str) -> Markup:
+    """One line of a plan or of a message, in which only backticks mean anything."""
+    pieces = printable(text).split("`")
+    if len(pieces) % 2 == 0:
+        return Markup.escape("`".join(pieces))
+    return Markup().join(Markup("<code>%s</code>") % p if i % 2 else p for i, p in enumerate(pieces))
+
+
+def _html(tokens: list[Token]) -> Markup:
+    shown = []
+    for token in tokens:
+        shown.append(token)
+        if token.type.startswith("heading"):  # below the page's own, so that none passes for the engine's
+            token.tag = "h3" if token.tag in ("h1", "h2") else "h4"
+        if alignment := token.attrs.pop("style", None):  # the content policy allows no inline style
+            token.attrs["class"] = str(alignment).removeprefix("text-align:")
+        if token.type == "list_item_open" and token.map:
+            line = token.map[0] + 1
+            token.attrs |= {"class": "block", "data-line": line}
+            shown.append(Token("html_inline", "", 0, content=COMMENT_BUTTON % f"line {line}"))
+        for child in token.children or ():
+            if child.type == "link_open":
+                _open_elsewhere(child)
+    return Markup(_MARKDOWN.renderer.render(shown, _MARKDOWN.options, {}))
+
+
+def _open_elsewhere(link: Token) -> None:
+    """The page serves no file of the project, so a link to one only names it."""
+    target = str(link.attrs["href"])
+    if re.match("https?://|mailto:", target, re.IGNORECASE):
+        link.attrs |= {"rel": "noreferrer", "target": "_blank"}
+    else:
+        link.attrs = {"data-names": printable(_MARKDOWN.normalizeLinkText(target))}
+
 
 CLOSED_AT_ONCE = 20
 
@@ -48,9 +114,9 @@ def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _summary(report: Report) -> list[terminal.Line]:
+def _summary(report: Report) -> list[wording.Line]:
     """The terminal's, from its first heading on."""
-    return list(dropwhile(lambda line: line.tone != "heading", terminal.summary(report)))
+    return list(dropwhile(lambda line: line.tone != "heading", wording.summary(report)))
 
 
 _TEMPLATES = Environment(
@@ -61,17 +127,17 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"inline": prose.inline, "clock": timeline.on_the_clock, "waves": waves, "some": some}
+_TEMPLATES.filters |= {"inline": inline, "clock": timeline.on_the_clock, "waves": waves, "some": some}
 _TEMPLATES.globals |= {
-    "blocks": prose.blocks,
-    "comment_button": prose.COMMENT_BUTTON.__mod__,
+    "blocks": blocks,
+    "comment_button": COMMENT_BUTTON.__mod__,
     "count": count,
     "digest_of": digest.of_text,
     "entries": timeline.entries,
     "how_it_passed": timeline.how_it_passed,
     "PLAN": PLAN,
     "summary": _summary,
-    "words": words,
+    "words": wording,
 }
 
 
@@ -80,17 +146,17 @@ def waiting(store: Store) -> Iterator[Gate]:
     for row in list_tasks(store, refresh=False)[0]:
         if row["status"] == "waiting":
             with suppress(ArcError):
-                yield decisions.at_gate(store, row["id"])
+                yield at_gate(store, row["id"])
 
 
 def news(gate: Gate) -> str:
-    concerns = words.concerns_in_a_line(gate.concerns.shown)
+    concerns = wording.concerns_in_a_line(gate.concerns.shown)
     return printable(f"{gate.task.state['title']}: the {gate.name} gate. {concerns}".strip())
 
 
-def index(store: Store, frame: Frame, skipped: int) -> str:
+def index_page(store: Store, frame: Frame, skipped: int) -> str:
     """`skipped` says how many of the latest closed tasks to leave out."""
-    overview = status.status(store, None, None, closed_too=True)
+    overview = status(store, None, None, closed_too=True)
     statuses = {row["id"]: row["status"] for row in overview["tasks"]}
     gates = {gate.task.id: gate for gate in waiting(store)}
     closed = [id for id in statuses if statuses[id] in ("done", "dropped")]
@@ -121,7 +187,7 @@ def version(found: Report) -> str:
     return digest.of_data([found.task.state, standing.status, found[2:]])
 
 
-def task(store: Store, frame: Frame, found: Report, opened: Collection[str]) -> str:
+def task_page(store: Store, frame: Frame, found: Report, opened: Collection[str]) -> str:
     """`opened` has the ids of the files and folders that the reader asked to see whole."""
     tree = Tree(store.root)
     return _TEMPLATES.get_template("task.html").render(
@@ -136,7 +202,7 @@ def task(store: Store, frame: Frame, found: Report, opened: Collection[str]) -> 
     )
 
 
-def refusal(frame: Frame, message: str, hint: str) -> str:
+def refusal_page(frame: Frame, message: str, hint: str) -> str:
     return _TEMPLATES.get_template("refusal.html").render(frame=frame, message=message, hint=hint)
 
 

@@ -10,10 +10,10 @@ from mcp.server.mcpserver import Context
 from mcp_types import CallToolResult, TextContent
 
 from arc.api import Project
-from arc.clients import CLIENTS, OTHER, people
-from arc.model.errors import ArcError
-from arc.render import envelope
-from arc.storage.files import git_top
+from arc.clients import CLIENTS, OTHER, client_named
+from arc.commands import Envelope, compact, failure, fit, success
+from arc.rules.errors import ArcError
+from arc.store.git import git_top
 
 _CLIENTS = (*CLIENTS.values(), OTHER)
 
@@ -27,27 +27,27 @@ def project_for(ctx: Context, path: str | None) -> Project:
     if not is_named and not _is_plainly_a_project(project):
         raise _no_project(f"{os.getcwd()}, which is no project's repository")
     introduction = ctx.session.client_params
-    project._client = people.client_named(introduction.client_info.name if introduction else "")
+    project._client = client_named(introduction.client_info.name if introduction else "")
     return project
 
 
 def answer(call: Callable[[], object]) -> CallToolResult:
     try:
-        return success(call())
+        return tool_result(call())
     except ArcError as error:
         return refusal(error)
 
 
-def success(data: object) -> CallToolResult:
-    return _result(envelope.success(data))
+def tool_result(data: object) -> CallToolResult:
+    return _result(success(data))
 
 
 def refusal(error: ArcError) -> CallToolResult:
-    return _result(envelope.failure(error))
+    return _result(failure(error))
 
 
-def _result(reply: envelope.Envelope) -> CallToolResult:
-    text = envelope.compact(envelope.fit(reply))
+def _result(reply: Envelope) -> CallToolResult:
+    text = compact(fit(reply))
     # A file name that is not UTF-8 cannot be sent as it is.
     structured = json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
     return CallToolResult(

@@ -10,17 +10,15 @@ from pydantic import BaseModel, Field, create_model
 
 from arc.clients import named
 from arc.clients.base import Client
-from arc.gate.gate import Gate
-from arc.gate.report import at_gate
-from arc.model.errors import ArcError
-from arc.model.report import Report
-from arc.render import terminal, words
-from arc.render.dialog import headline
+from arc.commands.approve import approve, at_gate
+from arc.commands.reject import reject
+from arc.commands.view import TaskView, choose, view
+from arc.gate import Gate, wording
+from arc.gate.report import Report, report_at
+from arc.gate.wording import headline
+from arc.rules.errors import ArcError
 from arc.server.calls import answer, project_for, refusal
-from arc.storage import tasks
-from arc.verbs import decisions
-from arc.verbs.choose import choose
-from arc.verbs.view import TaskView, view
+from arc.store import tasks
 
 _APPROVE, _THROUGH = "Approve", "Approve through "
 
@@ -48,12 +46,12 @@ def _submit(ctx: Context, task: str | None, blocked: str | None, project: str | 
             shown = where.submit(task or None, blocked=blocked or None)
         if shown["status"] != "waiting" or not _can_ask(ctx):
             return Submitted(shown)
-        gate = decisions.at_gate(store, shown["id"])
+        gate = at_gate(store, shown["id"])
         if gate.unmet:  # a waiver needs a person's reason, which a dialog does not take
             return Submitted(shown)
         client = named(where._client)
         return Submitted(
-            shown, _question(at_gate(gate), gate.digest, client), gate.digest, _form(gate, client)
+            shown, _question(report_at(gate), gate.digest, client), gate.digest, _form(gate, client)
         )
     except ArcError as error:
         return Submitted(error)
@@ -68,13 +66,13 @@ def _form(gate: Gate, client: Client) -> type[Decision]:
 
 
 def _question(report: Report, digest: str, client: Client) -> str:
-    lines = terminal.summary_text(report).split("\n")
+    lines = wording.summary_text(report).split("\n")
     if client.dialog == "what fits":
         way = f"press Esc, and run `arc approve {report.task.id}` in a terminal"
         lines[1:1] = [*headline(report), f"No Digest line below? Then this is cut short: {way}.", ""]
     elif client.dialog == "three lines":
         lines[1:1] = [*headline(report), ""]
-    beside = [words.concerns_in_a_line(report.concerns)]
+    beside = [wording.concerns_in_a_line(report.concerns)]
     if report.is_plan_gate and report.decision and report.decision.through:
         beside.append(
             "Approve through a phase, and the gates up to it pass without you. A concern still stops the last."
@@ -105,15 +103,11 @@ def submit(
     if choice.startswith(_APPROVE):
         through = choice.removeprefix(_THROUGH) if choice != _APPROVE else None
         return answer(
-            lambda: decisions.approve(
-                store, id, channel="dialog", digest=digest, through=through, client=client
-            )
+            lambda: approve(store, id, channel="dialog", digest=digest, through=through, client=client)
         )
     if choice == "Send back":
         reason = "No reason was given: ask the person what to change."
-        return answer(
-            lambda: decisions.reject(store, id, reason, channel="dialog", digest=digest, client=client)
-        )
+        return answer(lambda: reject(store, id, reason, channel="dialog", digest=digest, client=client))
     # While the dialog was open, the person may have decided in another way.
     return answer(lambda: view(store, tasks.named(store, id), client) if submitted.question else shown)
 

@@ -8,15 +8,15 @@ from collections.abc import Awaitable, Callable
 import anyio.to_thread
 
 from arc.api import Project
-from arc.changes.code import TaskCode
-from arc.checks import jobs
+from arc.changes.work import Work
+from arc.checks import running_check
 from arc.clients import named
-from arc.model.errors import ArcError
-from arc.model.evidence import evidence_now
-from arc.model.results import Result
-from arc.storage import tasks
-from arc.verbs.choose import choose
-from arc.verbs.verified import Verified
+from arc.commands.verify import Verified
+from arc.commands.view import choose
+from arc.rules.errors import ArcError
+from arc.rules.evidence import evidence_now
+from arc.rules.shapes import Result
+from arc.store import tasks
 
 PROGRESS_SECONDS = 10.0
 _POLL_SECONDS = 0.2
@@ -49,7 +49,7 @@ class _Run(threading.Thread):
                 self.outcome = error
 
     def doing(self) -> str:
-        return jobs.running(self._project._found, self._task_id) or "the checks"
+        return running_check(self._project._found, self._task_id) or "the checks"
 
     def _announce(self, number: int, count: int, command: str, result: Result | None) -> None:
         if result is None:
@@ -74,7 +74,7 @@ class _Run(threading.Thread):
     def _still_fails(self) -> bool:
         store = self._project._store
         task = tasks.require_open(tasks.named(store, self._task_id))
-        lacking = [e for e in evidence_now(task, TaskCode(store, task)) if not e.is_enough]
+        lacking = [e for e in evidence_now(task, Work(store, task)) if not e.is_enough]
         return bool(lacking) and all(evidence.fails for evidence in lacking)
 
 

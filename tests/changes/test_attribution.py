@@ -1,7 +1,7 @@
 """Two tasks in one checkout."""
 
 import pytest
-from changing import HELLO, at_the_gate, code_of, listed
+from changing import HELLO, at_the_gate, listed, work_of
 
 
 @pytest.mark.parametrize("stage", ["waiting", "approved", "committed"])
@@ -14,7 +14,7 @@ def test_a_second_task_is_not_credited_with_the_first_ones_edit(repo, stage):
     if stage == "committed":
         repo.commit()
     assert (listed(repo, first), listed(repo, second)) == ((["src/greet.py"], []), ([], []))
-    assert code_of(repo, second).changed_by_others == {"src/greet.py": first}
+    assert work_of(repo, second).changed_by_others == {"src/greet.py": first}
     repo.write("src/greet.py", HELLO + "SECOND = 1\n")
     assert listed(repo, second) == (["src/greet.py"], [])
 
@@ -39,21 +39,21 @@ def test_another_open_tasks_edit_of_its_own_file_keeps_the_evidence(repo, begun)
     repo.write("src/greet.py", HELLO)
     if begun:
         repo.write("src/other.py", "SECOND = 1\n")
-    then = code_of(repo, first)
+    then = work_of(repo, first)
     recorded, own = then.fingerprints, then.own_fingerprint
     repo.write("src/other.py", "SECOND = 2\n")
     repo.write("new.py", "x\n")
-    now = code_of(repo, first)
+    now = work_of(repo, first)
     assert now.known_as.intersection(recorded) and now.own_fingerprint == own
     assert now.changed_by_others == {"new.py": second, "src/other.py": second}
 
     repo.write("src/greet.py", HELLO + "LATE = 1\n")
-    assert not code_of(repo, first).known_as.intersection(recorded)
+    assert not work_of(repo, first).known_as.intersection(recorded)
     repo.write("src/greet.py", HELLO)
 
     # Finished work outdates it, as a pull does.
     repo.project.submit(second)
-    now = code_of(repo, first)
+    now = work_of(repo, first)
     assert not now.known_as.intersection(recorded)
     assert now.changed_by_others == {"new.py": second, "src/other.py": second}
 
@@ -62,6 +62,6 @@ def test_evidence_that_may_rest_on_another_tasks_work_goes_with_that_work(repo):
     first, _ = repo.planned(), repo.planned(files=["src/other.py"], check=None)
     repo.write("src/greet.py", HELLO)
     repo.write("src/other.py", "SECOND = 1\n")
-    recorded = code_of(repo, first).fingerprints
+    recorded = work_of(repo, first).fingerprints
     repo.git("restore", "src/other.py")
-    assert not code_of(repo, first).known_as.intersection(recorded)
+    assert not work_of(repo, first).known_as.intersection(recorded)

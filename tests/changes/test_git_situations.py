@@ -4,10 +4,10 @@ import os
 import shutil
 
 import pytest
-from changing import HELLO, OTHER, at_the_gate, code_of, listed, others_commit, others_push
+from changing import HELLO, OTHER, at_the_gate, listed, others_commit, others_push, work_of
 from scratch import GREET, REPORT, Repo
 
-from arc.audit import check
+from arc.commands.check import check
 
 
 def nothing(here):
@@ -269,7 +269,7 @@ def test_approved_work_is_still_approved_afterwards(here, situation):
     if situation not in (side_trip, amend_an_older_commit):  # these put other commits on the branch
         here.commit()
         here.git("fetch")
-        assert check.check(here.store, "origin/main")["failures"] == []
+        assert check(here.store, "origin/main")["failures"] == []
 
 
 def test_what_was_dirty_before_is_mentioned_and_not_listed(here):
@@ -559,7 +559,7 @@ def test_a_folder_replaced_by_a_link_is_deleted_and_not_read_through(here, tmp_p
     shutil.move(here.path / "src", tmp_path / "outside")
     (here.path / "src").symlink_to(tmp_path / "outside")
     assert at_the_gate(here, task)[1] == ["src", "src/other.py"]
-    assert code_of(here, task).changes.files["src/other.py"]["after"] is None
+    assert work_of(here, task).changes.files["src/other.py"]["after"] is None
 
 
 def test_git_changing_line_ends_keeps_approvals_and_evidence(here, tmp_path):

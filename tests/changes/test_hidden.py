@@ -1,21 +1,21 @@
 import pytest
-from changing import HELLO, code_of, listed
+from changing import HELLO, listed, work_of
 from scratch import Repo
 
 
 def unseen(repo, task):
-    return code_of(repo, task).changes.unseen
+    return work_of(repo, task).changes.hidden
 
 
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
 def test_an_index_flag_hides_no_change(repo, flag):
     task = repo.planned()
-    clean = code_of(repo, task).fingerprint
+    clean = work_of(repo, task).fingerprint
     repo.git("update-index", flag, "src/other.py", "README.md", "src/greet.py")
-    assert (listed(repo, task), code_of(repo, task).fingerprint) == (([], []), clean)
+    assert (listed(repo, task), work_of(repo, task).fingerprint) == (([], []), clean)
     repo.write("src/other.py", "GUTTED = 1\n")
     (repo.path / "README.md").unlink()
-    code = code_of(repo, task)
+    code = work_of(repo, task)
     assert code.changes.out_of_scope == ["README.md", "src/other.py"]
     assert code.compared == {"README.md": (0, 1, None), "src/other.py": (1, 1, None)}
     assert code.fingerprint != clean
@@ -24,8 +24,8 @@ def test_an_index_flag_hides_no_change(repo, flag):
 def test_a_persons_own_flagged_edit_was_dirty_before(repo):
     repo.git("update-index", "--skip-worktree", "src/other.py")
     repo.write("src/other.py", "MINE = 1\n")
-    changes = code_of(repo, repo.planned()).changes
-    assert (changes.files, changes.already_dirty, changes.unseen) == ({}, ["src/other.py"], [])
+    changes = work_of(repo, repo.planned()).changes
+    assert (changes.files, changes.already_dirty, changes.hidden) == ({}, ["src/other.py"], [])
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,8 @@ def test_a_planned_file_that_is_untracked_and_then_ignored_is_deleted(repo):
     task = repo.planned("do", files=[".env", ".gitignore"], check=None)
     repo.git("rm", "--cached", ".env")
     repo.write(".gitignore", ".env\n")
-    changes = code_of(repo, task).changes
-    assert (changes.files[".env"]["after"], changes.unseen) == (None, [])
+    changes = work_of(repo, task).changes
+    assert (changes.files[".env"]["after"], changes.hidden) == (None, [])
     assert repo.project.submit(task)["status"] == "done"
     repo.commit()
     assert repo.project.check("main")["failures"] == []

@@ -4,10 +4,10 @@ import os
 import subprocess
 
 import pytest
-from changing import HELLO, OTHER, at_the_gate, code_of, listed, others_commit, others_push
+from changing import HELLO, OTHER, at_the_gate, listed, others_commit, others_push, work_of
 from scratch import Repo
 
-from arc.changes.reflog import Entry
+from arc.changes.fork import Entry
 
 BOTH = (["src/greet.py", "unplanned.py"], ["unplanned.py"])
 
@@ -174,4 +174,4 @@ def test_a_fix_on_the_trunk_to_a_planned_file_leaves_approved_work_approved(repo
     repo.commit("Fix", "src")
     repo.git("checkout", "topic")
     repo.git("rebase", "main")
-    assert code_of(repo, task).changes.approved == ["src/greet.py"]
+    assert work_of(repo, task).changes.approved == ["src/greet.py"]

@@ -1,7 +1,7 @@
 import os
 import shutil
 
-from changing import code_of
+from changing import work_of
 from scratch import GREET
 
 from arc.changes import diffs, patch, snapshots
@@ -9,7 +9,7 @@ from arc.changes.tree import Tree
 
 
 def kept(repo, task):
-    code = code_of(repo, task)
+    code = work_of(repo, task)
     code.keep_snapshot()
     return {path: change["after"] for path, change in code.changes.files.items()}
 

@@ -8,10 +8,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from changing import HELLO, at_the_gate, code_of, listed
+from changing import HELLO, at_the_gate, listed, work_of
 from scratch import ARC, Repo
 
-from arc.changes import diffs, gitlinks
+from arc.changes import diffs
+from arc.changes.git import files_at
 from arc.changes.tree import Tree
 
 
@@ -56,7 +57,7 @@ def test_a_look_takes_three_processes(repo, monkeypatch):
     monkeypatch.setattr(
         subprocess, "run", lambda command, **more: commands.append(command) or run(command, **more)
     )
-    code = code_of(repo, task)
+    code = work_of(repo, task)
     assert code.changes.files and code.fingerprint and code.head
     assert len(commands) == 3
 
@@ -75,10 +76,10 @@ def test_readers_go_on_side_by_side_while_temporary_files_come_and_go(repo):
     with ThreadPoolExecutor(4) as pool:
         pool.submit(churn)
         try:
-            replies = list(pool.map(lambda _: code_of(repo, task).changes, range(30)))
+            replies = list(pool.map(lambda _: work_of(repo, task).changes, range(30)))
         finally:
             stop.set()
-    assert all("src/greet.py" in changes.files and not changes.unseen for changes in replies)
+    assert all("src/greet.py" in changes.files and not changes.hidden for changes in replies)
 
 
 def without_privileges(repo, *arguments):
@@ -100,8 +101,8 @@ def test_an_unreadable_file_stops_nothing_and_is_unseen_if_planned_or_tracked(re
     without_privileges(repo, ARC, "verify")
     without_privileges(repo, ARC, "new", "Another")
     script = (
-        "from arc.changes.code import Store, TaskCode, tasks; store = Store.find('.');"
-        f"changes = TaskCode(store, tasks.named(store, '{task}')).changes; print(*changes.files, changes.unseen)"
+        "from arc.changes.work import Store, Work, tasks; store = Store.find('.');"
+        f"changes = Work(store, tasks.named(store, '{task}')).changes; print(*changes.files, changes.hidden)"
     )
     assert (
         without_privileges(repo, sys.executable, "-c", script)
@@ -138,16 +139,16 @@ def library(repo, tmp_path):
 def test_a_submodule_is_listed_fingerprinted_and_checked_file_by_file(repo, library):
     task = repo.planned("do", files=["lib/src/greet.py"], check=None)
     library.write("src/greet.py", HELLO)
-    fingerprint = code_of(repo, task).fingerprint
+    fingerprint = work_of(repo, task).fingerprint
     for step in (lambda: None, library.commit, repo.commit):
         step()
-        code = code_of(repo, task)
+        code = work_of(repo, task)
         assert (listed(repo, task), code.fingerprint) == ((["lib/src/greet.py"], []), fingerprint)
         assert code.compared == {"lib/src/greet.py": (1, 1, None)}
     assert repo.project.submit(task)["status"] == "done"
     repo.commit()
     assert repo.project.check("main")["failures"] == []
-    assert gitlinks.files_at(code.tree.git, "HEAD")["lib/src/greet.py"] == code.tree.files["lib/src/greet.py"]
+    assert files_at(code.tree.git, "HEAD")["lib/src/greet.py"] == code.tree.files["lib/src/greet.py"]
 
 
 def test_a_submodule_that_is_not_checked_out_is_one_unchanged_entry(repo, library, tmp_path):
@@ -156,7 +157,7 @@ def test_a_submodule_that_is_not_checked_out_is_one_unchanged_entry(repo, librar
     assert tree.dirty == {}
     assert (
         tree.files["lib"]
-        == gitlinks.files_at(tree.git, "HEAD")["lib"]
+        == files_at(tree.git, "HEAD")["lib"]
         == f"160000 {tree.git.text('rev-parse', 'HEAD:lib')}"
     )
 
@@ -173,9 +174,9 @@ def test_evidence_of_version_2_holds_with_a_submodule(repo, library):
     task = repo.planned(more="docs: [docs/]\n")
     files = {path: content for path, content in files_by_git(repo).items() if not path.startswith(".arc/")}
     stored = hashlib.sha256("\0".join([*sorted(files), *map(files.get, sorted(files))]).encode()).hexdigest()
-    assert code_of(repo, task).known_as.intersection([stored])
+    assert work_of(repo, task).known_as.intersection([stored])
     library.write("src/greet.py", HELLO)
-    assert not code_of(repo, task).known_as.intersection([stored])
+    assert not work_of(repo, task).known_as.intersection([stored])
 
 
 @pytest.mark.parametrize("commit", [True, False])
@@ -196,15 +197,15 @@ def test_a_nested_repository_is_compared_with_how_it_stood_at_the_start(repo):
     nested.write("src/greet.py", HELLO)
     (nested.path / "README.md").unlink()
     nested.commit()
-    assert code_of(repo, task).compared == {"lib/README.md": (0, 1, None), "lib/src/greet.py": (1, 1, None)}
+    assert work_of(repo, task).compared == {"lib/README.md": (0, 1, None), "lib/src/greet.py": (1, 1, None)}
 
 
 def test_the_fingerprints_that_take_in_the_docs(repo):
     task = repo.planned(more="docs: [README.md]\n")
-    before = code_of(repo, task)
+    before = work_of(repo, task)
     fingerprints = (before.fingerprint, before.whole)
     repo.write("README.md", "New\n")
-    after = code_of(repo, task)
+    after = work_of(repo, task)
     assert after.fingerprint == fingerprints[0]
     assert after.fingerprint_under(None) == after.whole != fingerprints[1]
 

@@ -12,7 +12,7 @@ import threading
 import pytest
 from scratch import ROOT, refused
 
-from arc.checks import breaks, running, swapping
+from arc.checks import break_in_place, breaks, running
 
 FILE = "src/cart.py"
 CART = b"\xef\xbb\xbf# cart\r\n\r\ndef total(a, b):\r\n    return a + b\r\n\r\nLIMIT = 9\r\n"
@@ -30,7 +30,7 @@ breaks.attempt(Store.find("."), {SLIP!r}, lambda: (print(flush=True), time.sleep
 
 @pytest.fixture(autouse=True)
 def cart(repo, monkeypatch):
-    monkeypatch.setattr(swapping, "wait_until", lambda moment: None)
+    monkeypatch.setattr(breaks, "wait_until", lambda moment: None)
     repo.write(FILE, CART)
     (repo.path / FILE).chmod(0o750)
     return repo.path / FILE
@@ -62,7 +62,7 @@ def attempt(repo, command, timeout=60, **change):
 def is_back(repo):
     path = repo.path / FILE
     whole = path.read_bytes() == CART and path.stat().st_mode & 0o777 == 0o750
-    return whole and not breaks.in_progress(repo.store)
+    return whole and not break_in_place(repo.store)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_a_signal_puts_the_file_back(repo, trying, ending):
 
 def test_recover_leaves_a_live_break_and_takes_out_a_killed_one(repo, cart, trying):
     breaks.recover(repo.store)
-    assert cart.read_bytes() == BROKEN and breaks.in_progress(repo.store)
+    assert cart.read_bytes() == BROKEN and break_in_place(repo.store)
     assert ".arc" not in repo.git("status", "--porcelain")
     trying.kill()
     trying.wait()
@@ -206,13 +206,13 @@ def test_an_edit_of_the_break_itself_stays_and_is_reported_once(repo, cart, tryi
 @pytest.mark.parametrize("file", ["../outside", ".git/HEAD"])
 def test_a_record_that_came_with_a_clone_writes_nothing_outside_the_code(repo, file):
     repo.write(file, "theirs")
-    repo.write(swapping.RECORD, json.dumps({"file": file, "replacement": ["ours", 0, 4, "theirs"]}))
+    repo.write(breaks.JOURNAL, json.dumps({"file": file, "replacement": ["ours", 0, 4, "theirs"]}))
     refused("break_conflict", breaks.recover, repo.store)
     assert repo.read(file) == "theirs"
 
 
 def test_a_damaged_record_does_not_block(repo):
-    repo.write(swapping.RECORD, "{")
+    repo.write(breaks.JOURNAL, "{")
     breaks.recover(repo.store)
     assert is_back(repo)
 

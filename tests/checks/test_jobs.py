@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from scratch import refused
 
-from arc.checks import jobs
+from arc.checks import exclusive, running_check
 
 HOLDER = """
 from arc.checks import jobs
@@ -30,21 +30,21 @@ def holder(repo):
 
 
 def enter(store, task_id, cancelled=None):
-    with jobs.exclusive(store, task_id, cancelled):
-        return jobs.running(store, task_id)
+    with exclusive(store, task_id, cancelled):
+        return running_check(store, task_id)
 
 
 def test_asking_creates_nothing(repo):
-    assert jobs.running(repo.store, "a1") is None
+    assert running_check(repo.store, "a1") is None
     assert not repo.store.exists
 
 
 def test_the_command_is_told_until_its_runner_is_killed(repo, holder):
-    assert (jobs.running(repo.store, "a1"), jobs.running(repo.store, "b2")) == ("pytest 한글", None)
+    assert (running_check(repo.store, "a1"), running_check(repo.store, "b2")) == ("pytest 한글", None)
     assert repo.git("status", "--porcelain") == ""
     holder.kill()
     holder.wait()
-    assert jobs.running(repo.store, "a1") is None
+    assert running_check(repo.store, "a1") is None
     assert enter(repo.store, "a1") is None
 
 
@@ -61,11 +61,11 @@ def test_a_second_caller_waits_for_the_same_task_only(repo, holder):
 def test_a_wait_can_be_cancelled_also_within_one_process(repo):
     cancelled = threading.Event()
     cancelled.set()
-    with jobs.exclusive(repo.store, "a1") as job:
+    with exclusive(repo.store, "a1") as job:
         job.tell("make test")
         refused("cancelled", enter, repo.store, "a1", cancelled)
-        assert jobs.running(repo.store, "a1") == "make test"
-    assert jobs.running(repo.store, "a1") is None
+        assert running_check(repo.store, "a1") == "make test"
+    assert running_check(repo.store, "a1") is None
 
 
 def test_what_every_command_asks_needs_no_heavy_import(repo, holder):

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from arc.checks import running
-from arc.checks.excerpts import excerpt
-from arc.checks.runners import RUNNERS
+from arc.checks.output import RUNNERS, excerpt
 
 SAMPLES = Path(__file__).parent / "samples"
 NAMES = sorted(f"{path.parent.name}/{path.stem}" for path in SAMPLES.glob("*/*.txt"))

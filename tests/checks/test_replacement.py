@@ -2,7 +2,7 @@
 
 import pytest
 
-from arc.checks.replacement import Replacement
+from arc.checks.breaks import Replacement
 
 ORIGINAL = "a\nb\nif x < 1:\nc\nd\n"
 

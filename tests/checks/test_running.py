@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from scratch import ARC, CHECK, refused
 
-from arc.checks import running as checks
-from arc.model import limits
-from arc.storage.store import state_path
+from arc.checks import running
+from arc.rules import limits
+from arc.store.state import state_path
 
 LINGER = "exec 3>../lifeline; echo up >&3; sleep 120"
 
@@ -52,12 +52,12 @@ def test_cancelling_ends_a_check_and_its_children(tmp_path, lifeline):
     (tmp_path / "project").mkdir()
     cancelled = threading.Event()
     with ThreadPoolExecutor() as pool:
-        run = pool.submit(checks.run, f"{LINGER} & wait", [], str(tmp_path / "project"), 100, cancelled)
+        run = pool.submit(running.run, f"{LINGER} & wait", [], str(tmp_path / "project"), 100, cancelled)
         assert lifeline() == b"up\n"
         cancelled.set()
         refused("cancelled", run.result, 30)
     assert lifeline() == b""
-    refused("cancelled", checks.run, "touch started", [], str(tmp_path), 100, cancelled)
+    refused("cancelled", running.run, "touch started", [], str(tmp_path), 100, cancelled)
     assert not (tmp_path / "started").exists()
 
 
@@ -158,10 +158,10 @@ def test_a_state_keeps_neither_the_home_folder_nor_the_projects_path(repo, tmp_p
 
 def test_cutting_long_output_leaves_no_half_of_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", "/home/someone")
-    output = checks.run('yes "$HOME/a" | head -n 100000; exit 1', [], str(tmp_path), 60)["output"]
+    output = running.run('yes "$HOME/a" | head -n 100000; exit 1', [], str(tmp_path), 60)["output"]
     assert set(output.split("\n")) == {"~/a"} and len(output) == limits.CHECK_OUTPUT_BYTES - 1
 
 
 def test_a_home_at_the_root_changes_no_path(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", "/")
-    assert checks.run("echo /usr/bin / 2; exit 1", [], str(tmp_path), 60)["output"] == "/usr/bin / 2"
+    assert running.run("echo /usr/bin / 2; exit 1", [], str(tmp_path), 60)["output"] == "/usr/bin / 2"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from arc.checks import running, shell
+from arc.checks import running
 
 
 def program(path, script):
@@ -46,12 +46,12 @@ def test_ci_is_set_unless_the_user_set_it(tmp_path, monkeypatch):
 
 
 def test_without_bash_the_first_failing_line_still_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr(shell, "find_bash", lambda: None)
+    monkeypatch.setattr(running, "find_bash", lambda: None)
     assert (exit_of("(exit 3)\ntrue", tmp_path), exit_of("true", tmp_path)) == (3, 0)
 
 
 @pytest.mark.parametrize("git", ["Git/cmd/git.exe", "Git/bin/git.exe", "Git/mingw64/bin/git.exe"])
 def test_git_bash_is_found_from_git(tmp_path, git):
-    assert shell.git_bash(str(tmp_path / git)) is None
+    assert running.git_bash(str(tmp_path / git)) is None
     program(tmp_path / "Git/bin/bash.exe", "")
-    assert shell.git_bash(str(tmp_path / git)) == str(tmp_path / "Git/bin/bash.exe")
+    assert running.git_bash(str(tmp_path / git)) == str(tmp_path / "Git/bin/bash.exe")

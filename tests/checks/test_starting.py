@@ -2,7 +2,7 @@
 
 import pytest
 
-from arc.checks import starting
+from arc.checks import lint
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def why_not(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("#!/bin/sh\ntouch ran\n")
         (tmp_path / name).chmod(0o644 if name == "plain.sh" else 0o755)
-    yield lambda command, planned=("tests/new.sh",): starting.why_not(
+    yield lambda command, planned=("tests/new.sh",): lint.why_not(
         command, str(tmp_path), planned.__contains__
     )
     assert not (tmp_path / "ran").exists()

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from arc.clients import people
+from arc.clients import agent_in, agent_mark, attends, is_terminal
 
 
 @pytest.mark.parametrize(
@@ -21,22 +21,22 @@ from arc.clients import people
 )
 def test_an_agents_shell_is_known_by_its_mark(variable, client):
     environment = {"HOME": "/home/me", variable: "1"}
-    assert (people.agent_in(environment), people.agent_mark(environment)) == (client, variable)
-    assert people.agent_in({variable: ""}) is None
+    assert (agent_in(environment), agent_mark(environment)) == (client, variable)
+    assert agent_in({variable: ""}) is None
 
 
 def test_a_person_in_an_editors_terminal_is_no_agent():
     editor = {"CLAUDECODE": "1", "CLAUDE_CODE_SSE_PORT": "1234", "OPENCODE_CALLER": "vscode"}
-    assert (people.agent_in(editor), people.agent_mark(editor)) == (None, None)
-    assert people.attends("gemini", editor | {"GEMINI_SESSION_ID": "one"})
+    assert (agent_in(editor), agent_mark(editor)) == (None, None)
+    assert attends("gemini", editor | {"GEMINI_SESSION_ID": "one"})
 
 
 def test_a_session_that_another_agent_started_is_not_attended():
-    assert not people.attends("gemini", {"GEMINI_SESSION_ID": "one", "OPENCODE": "1"})
+    assert not attends("gemini", {"GEMINI_SESSION_ID": "one", "OPENCODE": "1"})
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it needs a pseudo-terminal")
 def test_only_a_terminal_is_a_terminal():
     ours, theirs = os.openpty()
     with open(ours), open(theirs) as terminal, open(os.devnull) as nothing:
-        assert [people.is_terminal(stream) for stream in (terminal, nothing, None)] == [True, False, False]
+        assert [is_terminal(stream) for stream in (terminal, nothing, None)] == [True, False, False]

@@ -11,8 +11,9 @@ from packages import CHECKOUT
 from scratch import lacking
 
 from arc.clients import CLIENTS, plugin
-from arc.install import doctor, probes, steps
-from arc.install.folder import generate
+from arc.clients.plugin import hook_words
+from arc.commands.doctor import deny_trial_edit, examine
+from arc.commands.install import generate, install
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the odd path is made with a symbolic link")
 
@@ -40,14 +41,14 @@ def first_hook(client, python):
 
 @pytest.mark.parametrize("name", CLIENTS)
 def test_the_hook_denies_whatever_pythons_path_holds(windows, python, name):
-    words = plugin.hook_words(first_hook(CLIENTS[name], python))
+    words = hook_words(first_hook(CLIENTS[name], python))
     assert words[0] == (shutil.which("pwsh") if name in ("codex", "gemini") else python)
-    probes.deny_trial_edit(words, name)
+    deny_trial_edit(words, name)
 
 
 def test_powershell_passes_on_a_korean_name_and_an_edit_that_is_allowed(windows, python, repo):
     repo.planned(files=["src/인사.py"])
-    words = plugin.hook_words(first_hook(CLIENTS["gemini"], python))
+    words = hook_words(first_hook(CLIENTS["gemini"], python))
     call = {
         "hook_event_name": "BeforeTool",
         "tool_name": "write_file",
@@ -63,17 +64,17 @@ def test_a_clones_command_runs_in_powershell_too(windows, bare_path, tmp_path, m
     monkeypatch.setenv("PATH", f"{bare_path[0]}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / "홍 길동 (1)").symlink_to(CHECKOUT)
-    words = plugin.hook_words(first_hook(CLIENTS["gemini"], None))
+    words = hook_words(first_hook(CLIENTS["gemini"], None))
     root = str(tmp_path / "홍 길동 (1)")
-    probes.deny_trial_edit([word.replace("${extensionPath}", root) for word in words], "gemini")
+    deny_trial_edit([word.replace("${extensionPath}", root) for word in words], "gemini")
 
 
 def test_doctor_finds_a_command_that_only_a_posix_shell_can_run(windows, python, repo, tmp_path, monkeypatch):
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(plugin, "WINDOWS", False)
         elsewhere.setattr(sys, "executable", python)
-        steps.install("gemini", tmp_path / "plugin", None, dry_run=False)
-    findings = doctor.examine(repo.path, "gemini", tmp_path / "plugin")["findings"]
+        install("gemini", tmp_path / "plugin", None, dry_run=False)
+    findings = examine(repo.path, "gemini", tmp_path / "plugin")["findings"]
     assert [finding["check"] for finding in findings if finding["check"] != "skills" and finding["fix"]] == [
         "hook"
     ]

@@ -6,8 +6,7 @@ import pytest
 from scratch import REPORT, SECTIONS, plan_text, refused
 
 from arc.formats.paths import clean_pattern
-from arc.model.patterns import overlap
-from arc.model.scope import Scope
+from arc.rules.scope import Scope, overlap
 
 PLAN = plan_text()
 KOREAN = (

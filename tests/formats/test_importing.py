@@ -1,8 +1,8 @@
 import pytest
 from scratch import plan_text
 
-from arc.formats.importing import into
 from arc.formats.markdown import Artifact
+from arc.formats.plan import import_into
 
 HEAD = '---\nsteps: ["FILL(steps)"]\n---\n# Expire carts\n'
 NAMES = ["Context", "Changes", "Risks"]
@@ -26,17 +26,17 @@ SOURCES = {
 @pytest.mark.parametrize("name", SOURCES)
 def test_nothing_is_lost_and_only_what_is_missing_is_asked_for(name):
     source, missing = SOURCES[name]
-    text = into(TEMPLATE, source)
+    text = import_into(TEMPLATE, source)
     assert text.startswith(HEAD)
     lines = iter(text.split("\n"))
     assert all(line in lines for line in source.split("\n") if line not in ("", "---"))
     assert [name for name in NAMES if f"FILL({name})" in text] == missing
     assert Artifact(text.replace("FILL(", "(")).unfilled(NAMES, Artifact(TEMPLATE)) == []
-    assert into(TEMPLATE, "\ufeff" + source.replace("\n", "\r\n")) == text
+    assert import_into(TEMPLATE, "\ufeff" + source.replace("\n", "\r\n")) == text
 
 
 @pytest.mark.parametrize("source", [plan_text(), plan_text().replace("It says", "A slip: it says")])
 def test_an_arc_plan_keeps_its_frontmatter(source):
-    text = into(TEMPLATE, source)
+    text = import_into(TEMPLATE, source)
     assert Artifact(text).frontmatter.text == Artifact(source).frontmatter.text
-    assert "FILL(" not in text and into(TEMPLATE, text) == text
+    assert "FILL(" not in text and import_into(TEMPLATE, text) == text

@@ -3,8 +3,8 @@ from formats.written import RULES, said
 
 from arc.formats.markdown import Artifact
 from arc.formats.review import read_breaks, read_review
-from arc.storage import templates
-from arc.storage.files import Files
+from arc.gate import artifacts
+from arc.store import Folder
 
 CRITERIA = [
     {"id": "C1", "text": "One", "check": "true"},
@@ -99,7 +99,7 @@ def test_open_findings_as_models_write_them(written, findings):
 def test_a_half_filled_template_gives_what_is_written(tmp_path, language):
     phase = {"requires": ["verdicts"], "sections": ["Findings"]}
     values = {"title": "T", "phase": phase, "criteria": CRITERIA, "lenses": ["criteria"]}
-    text = templates.render(Files(str(tmp_path)), "report.md.j2", language, values)
+    text = artifacts.render_template(Folder(str(tmp_path)), "report.md.j2", language, values)
     assert text.count(BLANK_BREAK) == 2 and "open_findings: []" in text
     text = text.replace("FILL(true or false)", "true", 1).replace(BLANK_BREAK, "{file: a.py, old: a, new: b}")
     review, problems = read_review(Artifact(text), {"criteria": CRITERIA}, RULES)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from arc.formats.state import flaw_in
+from arc.store.state import flaw_in
 
 
 def state(event=(), phase=(), **fields):

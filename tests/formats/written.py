@@ -4,7 +4,7 @@ from scratch import SECTIONS
 
 from arc.formats.markdown import Artifact
 from arc.formats.plan import read_plan
-from arc.model.settings import DEFAULTS, rules_of
+from arc.rules.shapes import DEFAULTS, rules_of
 
 RULES = rules_of(DEFAULTS)
 

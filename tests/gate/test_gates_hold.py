@@ -17,9 +17,12 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from scratch import REPORT, Repo, plan_text
 
 from arc import ArcError
-from arc.gate.gate import Gate
-from arc.storage import tasks
-from arc.verbs import decisions
+from arc.commands.approve import approve, at_gate
+from arc.commands.drop import drop
+from arc.commands.pause import pause
+from arc.commands.reject import reject
+from arc.gate import Gate
+from arc.store import tasks
 
 PHASES = {
     "feature": ["plan", "impl", "verify", "docs"],
@@ -66,7 +69,7 @@ class Lifecycle(RuleBasedStateMachine):
     def start(self, workflow):
         self.workflow, self.task = workflow, self.repo.project.new("Task", workflow=workflow)["id"]
         self.approved = {}  # phase: the artifact's text as the person saw it
-        self.granted, self.passed_unseen = [], set()
+        self.granted, self.passed_unattended = [], set()
         self.passed_on = []  # each version of the code that the check passed on
         self.checkpoints = [self.files(SOURCES)]
         self.accepted = [self.files(SOURCES)]  # each version that the person had before them
@@ -163,7 +166,7 @@ class Lifecycle(RuleBasedStateMachine):
                 assert self.artifact("plan").replace(KEEPS, "") == PLANS[2], "more than a file was added"
             if phase in ("plan", *self.granted):
                 self.approved[phase] = self.artifact(phase)
-                self.passed_unseen.add(phase)
+                self.passed_unattended.add(phase)
 
     @rule(number=st.integers(0, 3), by_agent=st.booleans())
     def reopen(self, number, by_agent=True):
@@ -209,7 +212,7 @@ class Lifecycle(RuleBasedStateMachine):
         (phase, digest, seen), phases = self.on_screen, PHASES[self.workflow]
         last = None if through is None else phases[through % len(phases)]
         options = {"channel": "terminal", "digest": digest, "waiver": waiver, "through": last}
-        if not self.attempt(decisions.approve, self.repo.store, self.task, **options):
+        if not self.attempt(approve, self.repo.store, self.task, **options):
             return
         assert self.shown(phase) == seen, "an approval is of the bytes that the person saw"
         self.approved[phase], self.waived = seen[0], self.waived or bool(waiver)
@@ -217,20 +220,20 @@ class Lifecycle(RuleBasedStateMachine):
         self.granted = phases[phases.index(phase) + 1 : phases.index(last) + 1] if last else self.granted
         self.checkpoints.append(self.files(SOURCES))
         self.accepted.append(self.files(SOURCES))
-        self.passed_unseen = set()
+        self.passed_unattended = set()
 
     @rule(verb=st.sampled_from(["reject", "waive", "pause", "reject", "waive", "drop"]))
     def decide_otherwise(self, verb):
         store = self.repo.store
-        if verb == "reject" and self.attempt(decisions.reject, store, self.task, "No", channel="terminal"):
+        if verb == "reject" and self.attempt(reject, store, self.task, "No", channel="terminal"):
             self.granted = []
         elif verb == "pause":
-            decisions.pause(store)
-        elif verb == "drop" and self.attempt(decisions.drop, store, self.task, channel="terminal"):
+            pause(store)
+        elif verb == "drop" and self.attempt(drop, store, self.task, channel="terminal"):
             self.ending = {}
         elif verb == "waive":
             with suppress(ArcError):
-                found = decisions.at_gate(store, self.task, waiving=True)
+                found = at_gate(store, self.task, waiving=True)
                 self.on_screen = (found.phase["name"], found.digest, self.shown(found.phase["name"]))
                 self.approve_what_was_on_screen("Fine as it is")
 
@@ -298,12 +301,12 @@ class Lifecycle(RuleBasedStateMachine):
         if not self.ending:
             return
         unseen = [n for n, text in self.ending.items() if all(text != seen[n] for seen in self.accepted)]
-        widened = "plan" in self.passed_unseen
+        widened = "plan" in self.passed_unattended
         is_wide = self.approved["plan"].replace(KEEPS, "") in PLANS[2:]
         planned = [GREETING, TEST, *["src/other.py"] * is_wide]
         assert not widened, "the plan was widened, and nobody looked"
         assert set(unseen) <= set(planned), f"{unseen} is out of scope, and nobody looked"
-        assert not ("verify" in self.passed_unseen and "false" in self.last_texts["verify"]), (
+        assert not ("verify" in self.passed_unattended and "false" in self.last_texts["verify"]), (
             "not met, unseen"
         )
 

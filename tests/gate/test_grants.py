@@ -3,8 +3,9 @@
 import pytest
 from scratch import PROVEN, REPORT, codes, plan_text, refused
 
-from arc.model import digest, kept
-from arc.verbs import decisions
+from arc.commands.pause import pause
+from arc.rules import digest
+from arc.rules.task import read_event
 
 
 def to_docs(repo, task, review=PROVEN):
@@ -97,9 +98,9 @@ def test_a_gate_that_passed_beyond_its_grant_counts_for_nothing(repo):
     def forge(state):
         event = state["history"][-1]
         event.update(event="verify passed", grant=state["history"][2]["id"])
-        event["id"] = digest.of_approval(task, kept.read_event(state, event))
+        event["id"] = digest.of_approval(task, read_event(state, event))
 
-    decisions.pause(repo.store)
+    pause(repo.store)
     repo.edit_state(task, forge)
     assert repo.view(task)["status"] == "stale"
 
@@ -236,7 +237,7 @@ def test_a_concern_at_the_last_gate_is_not_erased_by_submitting_again(repo):
     assert repo.project.submit()["status"] == "done"
 
 
-def test_what_passed_unseen_is_still_shown_after_a_rejection(repo):
+def test_what_passed_unattended_is_still_shown_after_a_rejection(repo):
     task = repo.planned(through="verify")
     repo.write(repo.plan_path(), plan_text(["src/greet.py", "src/other.py"]))
     repo.project.submit()

@@ -5,8 +5,8 @@ import json
 import pytest
 from scratch import plan_text, refused
 
-from arc.hook.note import session_note
-from arc.verbs import decisions
+from arc.commands.approve import approve
+from arc.hook.messages import session_note
 
 
 def edit_state(repo, task, change):
@@ -28,7 +28,7 @@ def test_a_shell_write_after_submit_still_reaches_the_person(repo):
     repo.drafted()
     digest = repo.project.submit()["digest"]
     repo.write("late.py", "")
-    refused("digest_mismatch", decisions.approve, repo.store, None, channel="terminal", digest=digest)
+    refused("digest_mismatch", approve, repo.store, None, channel="terminal", digest=digest)
     assert "late.py" in repo.summary()
 
 

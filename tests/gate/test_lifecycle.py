@@ -2,7 +2,9 @@
 
 from scratch import REPORT, plan_text, refused
 
-from arc.verbs import decisions
+from arc.commands.approve import approve
+from arc.commands.drop import drop
+from arc.commands.pause import pause
 
 
 def where(view):
@@ -151,7 +153,7 @@ def test_a_waiver_passes_a_gate_on_the_record(repo):
     refused("steps_left", repo.project.submit)
     assert "--waive" in refused("checks_failed", repo.implement, task).hint
     assert "│ No such host" in repo.at_terminal("approve", "--waive", "Offline", answer="n")[1]
-    refused("invalid_reason", decisions.approve, repo.store, task, channel="terminal", digest="", waiver=" ")
+    refused("invalid_reason", approve, repo.store, task, channel="terminal", digest="", waiver=" ")
     assert repo.approve(waiver="Done by hand")["phase"] == "verify"
     assert repo.state(task)["history"][-1]["waiver"] == "Done by hand"
 
@@ -165,7 +167,7 @@ def test_no_waiver_passes_a_plan_that_the_engine_cannot_read(repo):
 
 def test_a_dropped_task_keeps_its_phase_and_takes_no_verbs(repo):
     task = repo.planned()
-    assert where(decisions.drop(repo.store, None, channel="terminal")) == ("impl", "dropped", None)
+    assert where(drop(repo.store, None, channel="terminal")) == ("impl", "dropped", None)
     repo.write(repo.plan_path(task), "changed")
     assert repo.view(task)["status"] == "dropped"
     refused("closed", repo.project.submit, task)
@@ -174,7 +176,7 @@ def test_a_dropped_task_keeps_its_phase_and_takes_no_verbs(repo):
 
 def test_pause_sets_tasks_down_and_resume_takes_one_up(repo):
     task = repo.drafted()
-    assert decisions.pause(repo.store) == [task]
+    assert pause(repo.store) == [task]
     assert not repo.denial("src/greet.py") and repo.project.status()["active"] is None
     repo.project.resume()
     assert repo.denial("src/greet.py")

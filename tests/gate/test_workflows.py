@@ -8,7 +8,7 @@ import pytest
 from scratch import ROOT, plan_text, refused
 
 import arc
-from arc.verbs import decisions
+from arc.commands.pause import pause
 
 FIX = {"files": ["src/greet.py", "tests/check.sh"], "check": "sh tests/check.sh"}
 TEST = "grep -q hello src/greet.py\n"
@@ -171,7 +171,7 @@ def test_fix_needs_a_check_and_a_test_file(repo):
 def test_the_example_config(repo):
     repo.configure((ROOT / "examples/config.yaml").read_text())
     assert "within a task" in repo.denial("src/greet.py")
-    decisions.pause(repo.store)
+    pause(repo.store)
     assert not repo.denial("src/greet.py")
 
     task = repo.project.new("Hello")["id"]
@@ -256,4 +256,4 @@ def test_the_api_and_the_command_give_the_same_data(repo):
 def test_importing_arc_is_cheap():
     code = "import arc, sys; print(*sorted(m for m in sys.modules if m.startswith(('arc', 'pydantic'))))"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert loaded == ["arc", "arc.model", "arc.model.codes", "arc.model.errors"]
+    assert loaded == ["arc", "arc.rules", "arc.rules.errors"]

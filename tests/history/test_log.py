@@ -8,10 +8,11 @@ from crowd import copy_tasks
 from freezegun import freeze_time
 from scratch import REPORT, Repo, refused
 
-from arc.history import log as history
-from arc.model import limits
-from arc.render import envelope
-from arc.verbs import decisions
+from arc.commands import compact, fit, success
+from arc.commands.drop import drop
+from arc.commands.log import statistics
+from arc.commands.reject import reject
+from arc.rules import limits
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def past(tmp_path_factory):
         repo.replace(repo.plan_path(task), "Users asked for it.", "사용자가 인사말을\r\n요청했다. Привет!")
         after(10, repo.project.submit, task)
         comments = [{"place": "step S1", "text": "Think of CAFÉ owners"}]
-        after(5, decisions.reject, repo.store, task, "No gettext", channel="review", comments=comments)
+        after(5, reject, repo.store, task, "No gettext", channel="review", comments=comments)
         after(2, repo.project.submit, task)
         after(3, repo.approve, task)
         repo.write("src/other.py", "OTHER = 2\n")
@@ -48,7 +49,7 @@ def past(tmp_path_factory):
         repo.replace(repo.plan_path(task), "Someone parses", "Nobody parses")
         after(0, repo.project.submit, task)
         after(0, repo.approve, task)
-        after(6, decisions.drop, repo.store, task, channel="terminal")
+        after(6, drop, repo.store, task, channel="terminal")
         repo.open = after(1, repo.project.new, "Only begun")["id"]
     return repo
 
@@ -165,13 +166,13 @@ Files accepted out of scope:  1
 Gates waived:                 1
 """
     )
-    plan = history.statistics(past.store, past.done)["phases"][0]
+    plan = statistics(past.store, past.done)["phases"][0]
     assert (plan["working"]["total"], plan["waiting"]["total"]) == (12 * 60, 8 * 60)
 
 
 def test_a_project_with_no_task_has_an_empty_history(repo):
     assert repo.project.log() == {"events": []}
-    assert history.statistics(repo.store, None)["phases"] == []
+    assert statistics(repo.store, None)["phases"] == []
     assert not (repo.path / ".arc").exists()
 
 
@@ -181,7 +182,7 @@ def test_a_damaged_task_is_named_and_a_lost_plan_is_searched_as_approved(repo):
     repo.write(".arc/states/broken.state.json", "{")
     found = repo.project.log(grep="a constant")
     assert ids(found) == [task] and "broken.state.json" in found["problems"][0]["message"]
-    assert history.statistics(repo.store, None)["problems"] == found["problems"]
+    assert statistics(repo.store, None)["problems"] == found["problems"]
 
 
 def test_a_reply_to_a_model_is_small_however_much_there_is_to_tell(repo):
@@ -194,7 +195,7 @@ def test_a_reply_to_a_model_is_small_however_much_there_is_to_tell(repo):
         repo.reject(long)
     copy_tasks(repo, [task], 30, title=long[:190])
     for search in ({}, {"grep": "설명"}, {"file": "src"}, {"file": "src", "grep": "설명"}):
-        reply = envelope.compact(envelope.fit(envelope.success(repo.project.log(**search))))
+        reply = compact(fit(success(repo.project.log(**search))))
         data = json.loads(reply)["data"]
         assert len(reply.encode()) <= limits.REPLY_BYTES, search
         assert data["more"] and data["tasks" if search else "events"]

@@ -6,9 +6,10 @@ import pytest
 from hook_caller import ATTENDED, Hook
 from scratch import Repo, plan_text, refused
 
+from arc.commands.drop import drop
+from arc.commands.pause import pause
 from arc.hook import guard
-from arc.hook.note import session_note
-from arc.verbs import decisions
+from arc.hook.messages import session_note
 
 
 def worktree(repo, path=".claude/worktrees/w1"):
@@ -125,7 +126,7 @@ def test_a_typo_in_the_config_does_not_open_the_gate(repo, config, denies):
     repo.configure(config)
     assert bool(repo.denial("a.py")) == denies
     assert not denies or ".arc/config.yaml" in repo.denial("a.py")
-    decisions.pause(repo.store)
+    pause(repo.store)
     assert repo.denial("a.py") is None
 
 
@@ -159,7 +160,7 @@ def test_a_new_ignored_file_is_allowed_and_an_old_one_is_not(repo):
     assert repo.denial("tmp/한 글*.py") is None
     for name in (".env", "new.py", ".arc/local/new.json", ".claude/settings.local.json"):
         assert repo.denial(name), name
-    decisions.drop(repo.store, task, channel="terminal")
+    drop(repo.store, task, channel="terminal")
     repo.planned()
     assert repo.denial("tmp/한 글*.py")
 

@@ -9,8 +9,8 @@ from hook_caller import ATTENDED, EDITS, Hook, patch
 from scratch import Repo, plan_text
 
 from arc.clients import CLIENTS
-from arc.model import limits
-from arc.verbs import decisions
+from arc.commands.pause import pause
+from arc.rules import limits
 
 EACH_CLIENT = pytest.mark.parametrize("client", CLIENTS)
 
@@ -129,7 +129,7 @@ def test_with_no_task_taken_up_it_is_silent_and_writes_nothing(repo, tmp_path, c
         repo.project.submit(repo.drafted())
         repo.commit()
     if past == "paused":
-        decisions.pause(repo.store)
+        pause(repo.store)
     if past == "cloned":
         repo = repo.clone(tmp_path / "clone")
     before, hook = snapshot(tmp_path), Hook(repo, client, env=ATTENDED.get(client))
@@ -142,7 +142,7 @@ def test_a_project_can_require_a_task(repo):
     repo.configure("require_task: true\n")
     assert "only within a task" in Hook(repo).edit("a.py")
     assert Hook(repo).shell("arc pause")
-    decisions.pause(repo.store)
+    pause(repo.store)
     assert Hook(repo).edit("a.py") is None
 
 

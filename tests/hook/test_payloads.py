@@ -1,7 +1,7 @@
 import pytest
 
 from arc.clients import CLIENTS
-from arc.hook import payloads
+from arc.hook import paths_written_by_server, written_paths
 
 
 def names(repo, paths):
@@ -30,7 +30,7 @@ def names(repo, paths):
     ],
 )
 def test_what_a_servers_tool_writes(repo, tool, arguments, written):
-    assert names(repo, payloads.paths_written_by_server(tool, arguments, str(repo.path))) == written
+    assert names(repo, paths_written_by_server(tool, arguments, str(repo.path))) == written
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_the_files_that_gemini_may_mean(repo, name, old, meant):
     for other in ("src/deep/other.py", "src/README.md", "@types/old.ts", "node_modules/a/greet.py"):
         repo.write(other, "a")
     arguments = {"file_path": name, "old_string": old}
-    assert names(repo, payloads.written_paths(CLIENTS["gemini"], arguments, str(repo.path))) == meant
+    assert names(repo, written_paths(CLIENTS["gemini"], arguments, str(repo.path))) == meant

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from reviewing import at_plan_gate, at_terminal, served, submit_work
 from scratch import lacking
 
-from arc.model.settings import SIGNERS_PATH
+from arc.rules.shapes import SIGNERS_PATH
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)

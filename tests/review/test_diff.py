@@ -4,8 +4,8 @@ import re
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from arc.changes.patch import edits_of, follow
 from arc.review.diff import Difference, lines_of
-from arc.review.edits import edits_of, follow
 
 PIECES = ["\n", "\n", "\n", "x = 1", " ", "\t", '"""', "<b>", "&amp;", "# 한글", "def f(a):", "`"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=40).map(lambda pieces: "".join(pieces) + "\n")

@@ -7,7 +7,7 @@ import re
 from reviewing import at_plan_gate, served, submit_work
 from scratch import GREET
 
-from arc.model import digest
+from arc.rules import digest
 
 
 def draft_on(page):

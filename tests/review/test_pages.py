@@ -6,8 +6,10 @@ import re
 from reviewing import at_plan_gate, section, served, submit_work, words
 from scratch import CHECK, REPORT, Repo, refused
 
+from arc.commands.drop import drop
+from arc.commands.pause import pause
+from arc.commands.reopen import reopen
 from arc.review import pages
-from arc.verbs import decisions, reopen
 
 
 def test_what_waits_comes_first_then_the_rest(repo, site):
@@ -15,7 +17,7 @@ def test_what_waits_comes_first_then_the_rest(repo, site):
     at_plan_gate(repo, title="At the gate")
     repo.drafted(title="Being planned")
     repo.planned(title="Being built")
-    decisions.drop(repo.store, repo.drafted(title="Given up"), channel="terminal")
+    drop(repo.store, repo.drafted(title="Given up"), channel="terminal")
     repo.write(".arc/states/broken.state.json", "{")
     order = "broken.state.json.*Waiting for you At the gate.*Under way Being planned.*Being built"
     assert re.search(f"{order}.*0 of 1 steps.*Closed Given up", words(site.page()))
@@ -159,7 +161,7 @@ def test_closed_tasks_tell_what_happened(repo, site):
     assert "S1 done" in words(section(site.page(small), "steps"))
     task = repo.planned()
     repo.implement(task)
-    decisions.drop(repo.store, task, channel="terminal")
+    drop(repo.store, task, channel="terminal")
     assert "S1 src/greet.py passed" in words(section(site.page(task), "criteria"))
     assert 'GREETING = "hello"' in words(section(site.page(task), "changes"))
 
@@ -178,7 +180,7 @@ def test_a_test_that_failed_as_it_should_is_evidence(repo, site):
 
 def test_the_agents_reopening_is_its_own(repo, site):
     task = repo.implemented()
-    reopen.reopen(repo.store, task, "impl", "claude")
+    reopen(repo.store, task, "impl", "claude")
     assert "reopened by the agent" in words(section(site.page(task), "timeline"))
 
 
@@ -201,7 +203,7 @@ def test_the_list_and_the_task_agree_on_whether_it_waits(repo, site):
     repo.git("merge", "--no-ff", "--no-commit", "side")
     assert not waits() and "A merge is in progress." in site.page(task)
     repo.git("merge", "--abort")
-    decisions.pause(repo.store)
+    pause(repo.store)
     assert waits()
     repo.write("src/greet.py", "")
     assert not waits()
@@ -211,7 +213,7 @@ def test_closed_tasks_are_listed_by_when_they_closed_with_a_way_to_the_rest(repo
     monkeypatch.setattr(pages, "CLOSED_AT_ONCE", 2)
     first, second, third = (repo.drafted(title=title) for title in ("First", "Second", "Third"))
     for task in (second, third, first):
-        decisions.drop(repo.store, task, channel="terminal")
+        drop(repo.store, task, channel="terminal")
     assert re.findall(r'id="task-(\w+)"', site.page()) == [first, third]
     rest = re.search(r'href="(\?closed=\d+)', site.page())[1]
     assert re.findall(r'id="task-(\w+)"', site.ask(rest).text) == [second]

@@ -9,7 +9,7 @@ import pytest
 from scratch import ARC, CHECK, REPORT
 from server.connecting import BOTH_PROTOCOLS, HANDSHAKE, HURRIED, SlowCheck, connected, request
 
-from arc.checks import jobs
+from arc.checks import running_check
 
 pytestmark = pytest.mark.anyio
 BREAK = """    break: {file: src/greet.py, old: '"hello"', new: '"broken"'}\n---\n## F"""
@@ -81,7 +81,7 @@ async def test_a_result_waits_for_the_next_call_unless_the_code_changed(repo, sl
             assert (await call("verify"))["code"] == "checks_running"
         slow.release()
         if edited != "while it ran":
-            await until(lambda: exits(repo, task) and not jobs.running(repo.store, task))
+            await until(lambda: exits(repo, task) and not running_check(repo.store, task))
         if edited == "after it ended":
             repo.write("src/greet.py", "bad" if passes else "good")
         reply = await result_of(call)

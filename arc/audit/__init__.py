@@ -1,1 +1,0 @@
-"""`arc check`: was every change on this branch approved?"""

@@ -1,0 +1,241 @@
+"""Which task a command means, and what it answers about that task."""
+
+from collections.abc import Iterator
+from typing import NotRequired, TypedDict, TypeVar, cast
+
+from arc.changes.fork import TRUNKS
+from arc.changes.work import Work, standing_now
+from arc.checks import break_in_place, running_check
+from arc.clients import ways_to_approve
+from arc.commands import Line, Span
+from arc.gate import Gate
+from arc.rules import limits
+from arc.rules.errors import ArcError
+from arc.rules.requirements import Next, next_action
+from arc.rules.shapes import PLAN, Concern, Plan
+from arc.rules.standing import Status
+from arc.rules.task import Task
+from arc.rules.text import some
+from arc.store import Store, rescue, tasks
+from arc.store.git import head_name
+from arc.store.index import list_tasks
+from arc.store.state import state_path
+from arc.store.tasks import named, project_around, taken_up, waits_for
+
+
+def choose(store: Store, name: str | None, *, waiting: bool = False) -> Task:
+    """The named task; else the only one that could be meant, preferring those `waiting` if asked to."""
+    rescue.require_whole(store, name)
+    if name is not None:
+        return named(store, name)
+    at_work = list(taken_up(store))
+    # With its plan approved, a queued task has nothing to do until its turn.
+    at_work = [task for task in at_work if not (task.plan and waits_for(store, task))] or at_work
+    here = [(task.id, task.state["title"]) for task in at_work]
+    if len(here) == 1 and not waiting and len(tasks.read_taken(store).ids) == 1:
+        return named(store, here[0][0])
+
+    rows, problems = list_tasks(store)
+    for task_id in tasks.read_taken(store).ids:
+        if task_id in problems:
+            raise problems[task_id]
+    open_rows = [row for row in rows if row["status"] not in ("done", "dropped")]
+    at_gate = [(row["id"], row["title"]) for row in open_rows if waiting and row["status"] == "waiting"]
+    if 1 < len(at_gate) <= limits.TAKEN_TASKS:  # a row does not know that the code has changed since
+        at_gate = [
+            c for c in at_gate if standing_now(store, named(store, c[0])).status == "waiting"
+        ] or at_gate
+    candidates = at_gate or here or [(row["id"], row["title"]) for row in open_rows]
+    if len(candidates) == 1:
+        return named(store, candidates[0][0])
+    if candidates:
+        listed = some([f"{id} ({title[:40]})" for id, title in candidates], 10)
+        raise ArcError(
+            "ambiguous_task", f"Several tasks could be meant: {listed}.", "Name the task by its id."
+        )
+    if problems:
+        raise next(iter(problems.values()))
+    if (around := project_around(store)) and (ids := tasks.read_taken(around).ids):
+        raise ArcError(
+            "no_task", "No task is taken up in this worktree.", f"`resume {ids[0]}` carries it on here."
+        )
+    raise ArcError(
+        "no_task", "There is no open task.", "Start one with /arc:plan, /arc:do or `arc new TITLE`."
+    )
+
+
+class StepView(TypedDict):
+    id: str
+    done: bool
+    text: NotRequired[str]
+    files: NotRequired[list[str]]
+    wave: NotRequired[int]
+
+
+class TaskView(TypedDict):
+    id: str
+    title: str
+    workflow: str
+    phase: str
+    status: Status
+    artifacts: dict[str, str]
+    steps: list[StepView]
+    gate: NotRequired[str]
+    digest: NotRequired[str]
+    out_of_scope: NotRequired[list[str]]
+    concerns: NotRequired[list[Concern]]
+    writable: NotRequired[list[str]]
+    guidance: NotRequired[str]
+    notes: NotRequired[list[str]]
+    next: Next
+
+
+View = TypeVar("View", bound=TaskView)
+
+
+def view(store: Store, task: Task, client: str | None) -> TaskView:
+    return view_of(store, task, Work(store, task), client)
+
+
+def view_of(store: Store, task: Task, work: Work | None, client: str | None) -> TaskView:
+    """Without `work`, git is not asked."""
+    if break_in_place(store):  # the work tree is not the task's work just now
+        work = None
+    gate = Gate(store, task, work) if work and not task.closed else None
+    standing = gate.standing if gate else tasks.glance(store, task)
+    plan, done = task.latest_plan, task.done_steps
+    result: TaskView = {
+        "id": task.id,
+        "title": task.state["title"],
+        "workflow": task.state["workflow"],
+        "phase": standing.phase,
+        "status": standing.status,
+        "artifacts": task.state["artifacts"],
+        "steps": [{"id": s["id"], "done": s["id"] in done} for s in (plan["steps"] if plan else [])],
+        "next": next_action(task, standing, work, for_agent=bool(client)),
+    }
+    if standing.status == "waiting" and gate:
+        result["gate"] = gate.name
+        result["digest"] = gate.digest
+        result["out_of_scope"] = gate.work.changes.out_of_scope
+        result["concerns"] = gate.concerns.shown
+        result["next"]["text"] += _ways_to_decide(gate, client)
+    elif standing.status == "working":
+        if task.plan and task.events[-1]["kind"] in ("approved", "passed", "reopened"):  # it has just begun
+            result["writable"] = standing.writable.describe()
+        if task.phase["guidance"]:
+            result["guidance"] = task.phase["guidance"]
+    if command := running_check(store, task.id):
+        text = f"The checks are running: {command}. `verify --needed` waits for them."
+        result["next"] = {"actor": "agent", "verb": "verify", "text": text}
+    if gate and (note := note_on_branch(task, gate.work) or _note_on_queue(store, task)):
+        result["notes"] = [note]
+    return end_with_next(result)
+
+
+def end_with_next(answer: View) -> View:
+    """What a model reads last, it is likeliest to follow."""
+    return cast(
+        View, {**{key: value for key, value in answer.items() if key != "next"}, "next": answer["next"]}
+    )
+
+
+def plan_in_force(store: Store, task: Task, client: str | None) -> Plan:
+    """The approved plan, if work may be done under it now."""
+    standing = tasks.glance(store, task)
+    as_approved = standing.gate is task.phase or (standing.gate["name"], standing.status) == (PLAN, "waiting")
+    if task.plan and as_approved and standing.status != "stale" and not standing.waits_for:
+        return task.plan
+    hint = view(store, task, client)["next"]["text"]
+    if task.plan is None:
+        raise ArcError("not_approved", f"The plan of task {task.id} is not approved.", hint)
+    if standing.waits_for:
+        raise ArcError(
+            "queued", f"Task {task.id} comes after task {standing.waits_for}, which is not done.", hint
+        )
+    raise ArcError("stale", f"Task {task.id} is not as it was approved.", hint)
+
+
+def _ways_to_decide(gate: Gate, client: str | None) -> str:
+    ways = f" {ways_to_approve(client, gate.task.id)}" if client else ""
+    if gate.name == PLAN and gate.worth_granting:
+        ways += f" With `--through {gate.worth_granting[-1]}`, only a concern stops it again."
+    return ways
+
+
+def _note_on_queue(store: Store, task: Task) -> str | None:
+    if task.after and task.after not in store.task_ids():
+        return f"It comes after task {task.after}, which is not on this branch. Merge that first, if this needs it."
+    return None
+
+
+def note_on_branch(task: Task, work: Work) -> str | None:
+    """It is usual to start a task on the trunk and then branch off, and so is a new branch for a queued task."""
+    git, home = work.tree.git, task.branch
+    if not git or not home or task.after or home in TRUNKS or head_name(git.top) in (home, ""):
+        return None
+    if not git.commit(f"refs/heads/{home}") or not work.tree.is_dirty(state_path(task.id)):
+        return None
+    return (
+        f"This task belongs to the branch {home}. Switch back to go on with it; a commit here would move it."
+    )
+
+
+STATUS_TONES = {"working": "accent", "waiting": "warn", "stale": "bad", "done": "good", "dropped": "quiet"}
+_MOST_STEPS = 10
+MOST_PATHS = 30
+
+
+def task_lines(view: TaskView) -> Iterator[Line]:
+    yield from head_lines(view)
+    yield from next_lines(view)
+
+
+def head_lines(view: TaskView) -> Iterator[Line]:
+    # A view is kept small for the model. A person also gets the other phases and the steps' text.
+    whole = tasks.read(Store.find("."), view["id"])
+    plan = whole.latest_plan if whole else None
+    texts = {step["id"]: " ".join(step["text"].split()) for step in plan["steps"]} if plan else {}
+    phases: list[str | Span] = []
+    for name in whole.phases if whole else [view["phase"]]:
+        passed, here = whole and name in whole.approvals, name == view["phase"]
+        phases += [
+            ("good", f"{name} ✓") if passed else ("title", f"[{name}]") if here else ("quiet", name),
+            " → ",
+        ]
+
+    yield [("accent", view["id"]), "  ", ("title", view["title"])]
+    yield field(view["workflow"], *phases[:-1])
+    gate = f" at the {view['gate']} gate" if "gate" in view else ""
+    yield field("status", (STATUS_TONES[view["status"]], view["status"] + gate))
+    if whole and whole.grant and not whole.closed:
+        yield field("granted", f"through {whole.grant['through']}, by {whole.grant['by']}")
+    for name, path in view["artifacts"].items():
+        yield field(name, path)
+    steps = view["steps"]
+    shown = steps if len(steps) <= _MOST_STEPS else [step for step in steps if not step["done"]][:_MOST_STEPS]
+    for step in shown:
+        text = step.get("text") or texts.get(step["id"], "")
+        text = text if "text" in step or len(text) <= 70 else text[:69] + "…"
+        files = f"  (wave {step['wave']}: {', '.join(step['files'])})" if "wave" in step else ""
+        mark: Span = ("good", "✓") if step["done"] else ("quiet", "·")
+        yield field("steps" if step is shown[0] else "", mark, f" {step['id']} {text}", ("quiet", files))
+    if shown != steps:
+        yield field("" if shown else "steps", f"{sum(step['done'] for step in steps)} of {len(steps)} done")
+    if view.get("writable"):
+        yield field("may write", some(view["writable"], MOST_PATHS))
+    if view.get("out_of_scope") and "concerns" not in view:
+        yield field("changed", ("bad", f"out of scope: {some(view['out_of_scope'], MOST_PATHS)}"))
+    yield from (field("concern", ("bad", concern["text"])) for concern in view.get("concerns", []))
+    yield from (field("note", ("warn", note)) for note in view.get("notes", []))
+
+
+def next_lines(view: TaskView) -> Iterator[Line]:
+    if "guidance" in view:
+        yield field("guidance", view["guidance"])
+    actor = {"agent": " (agent)", "person": " (person)"}.get(view["next"]["actor"], "")
+    yield [("title", f"Next{actor}: "), view["next"]["text"]]
+
+
+def field(name: str, *value: str | Span) -> Line:
+    return [("quiet", f"  {name:9} "), *value]

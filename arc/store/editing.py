@@ -1,0 +1,77 @@
+"""Changing a task: under the lock, with the index brought up to date afterwards."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+
+from arc.rules.errors import ArcError
+from arc.rules.shapes import Stamp
+from arc.rules.task import Task
+from arc.store import Store, rescue, tasks
+from arc.store.index import list_tasks
+from arc.store.settings import requires_task
+from arc.store.state import state_path
+from arc.store.tasks import project_around, read, require_open
+
+
+def stamp(task: Task, deed: str, phase: str | None = None) -> Stamp:
+    """What every event has. Given a `phase`, the event is named after it."""
+    return {
+        "event": f"{phase} {deed}" if phase else deed,
+        "timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "phase": phase or task.phase["name"],
+        "after": task.latest,
+    }
+
+
+@contextmanager
+def editing(store: Store, task_id: str) -> Iterator[Task]:
+    """An open task, read under the lock and saved if the block ends well."""
+    with store.lock():
+        if task_id in tasks.read_taken(store).ids and (loss := rescue.loss_of(store, task_id)):
+            raise loss.error
+        task = read(store, task_id)
+        if task is None:
+            raise ArcError(
+                "no_such_task", f"{state_path(task_id)} is gone.", "`arc status` lists the open tasks."
+            )
+        phase = require_open(task).state["phase"]
+        yield task
+        store.write_state(task.state, closing=task.closed)
+        rescue.keep(store, task)
+        if task.closed:
+            with suppress(ArcError):  # a closed task counts for nothing there anyway
+                here = tasks.read_taken(store)
+                tasks.write_taken(store, here._replace(ids=[id for id in here.ids if id != task.id]))
+    if task.closed or task.state["phase"] != phase:
+        list_tasks(store)
+
+
+def take_up(store: Store, task_id: str) -> None:
+    """Call it under the lock."""
+    others = [id for id in tasks.read_taken(store).ids if id != task_id]
+    tasks.write_taken(store, tasks.Taken([task_id, *others]))
+
+
+def set_down(store: Store) -> list[str]:
+    """Every task of this checkout, even one that is lost or cannot be read. Returns their ids."""
+    if not os.path.isdir(os.path.join(store.root, ".arc")):
+        ids = tasks.read_taken(store).ids
+        # Someone who removed .arc/ does not get it back, unless only a file in it can free this checkout.
+        tasks.forget_taken(store)
+        if not store.exists and not _is_bound_anyway(store):
+            return ids
+    with store.lock():
+        ids = tasks.read_taken(store).ids
+        tasks.write_taken(store, tasks.Taken([], paused=True))
+    list_tasks(store)
+    return ids
+
+
+def _is_bound_anyway(store: Store) -> bool:
+    around = project_around(store)
+    try:
+        return (around is not None and around.exists) or requires_task(store)
+    except ArcError:
+        return True

@@ -1,0 +1,1 @@
+"""Work that travels through git: `arc check`, signatures and follow-ups."""

@@ -1,0 +1,146 @@
+"""What a task takes over from its branch: the finished tasks' work and, for a follow-up, one task's plan."""
+
+from contextlib import suppress
+
+from arc.changes.fork import diff_commits
+from arc.changes.git import Git, git_user
+from arc.changes.tree import Tree
+from arc.changes.work import USUAL_BASES, first_known, fork_from
+from arc.history.promises import Promises
+from arc.rules import digest, limits
+from arc.rules.errors import ArcError
+from arc.rules.evidence import evidence_in_history
+from arc.rules.shapes import PLAN, Approval, Initialized, Phase, Workflow
+from arc.rules.task import Task, step_digest
+from arc.store import Store, tasks
+from arc.store.editing import stamp
+from arc.store.git import head_name
+from arc.store.settings import load_config
+from arc.store.state import parse_state, state_path
+from arc.team import signing
+
+WORKFLOW = "follow-up"
+
+
+def workflow_after(amended: Task) -> Workflow:
+    writes = [word for phase in amended.phases.values() for word in phase["writes"]]
+    plan: Phase = {
+        "name": PLAN,
+        "template": "do.md.j2",  # laid out only by `reopen plan`, for a follow-up that needs a plan of its own
+        "sections": ["Changes"],
+        "writes": [],
+        "requires": [],
+        "gate": True,
+        "baseline": False,
+        "skill": "do",
+        "guidance": "",
+    }
+    work: Phase = {
+        **plan,
+        "name": WORKFLOW,
+        "template": None,
+        "sections": [],
+        "writes": list(dict.fromkeys(["steps", "docs", *writes])),
+        "requires": ["evidence"],
+    }
+    return {"description": "What has changed since a task was done.", "phases": [plan, work]}
+
+
+def to_amend(store: Store, name: str) -> Task:
+    task = tasks.named(store, name)
+    if task.dropped:
+        raise ArcError("closed", f"Task {task.id} was dropped.", "Start a new task, without --amends.")
+    if not task.closed:
+        hint = f"It can still take the change itself: `arc resume {task.id}`."
+        raise ArcError("not_done", f"Task {task.id} is not done.", hint)
+    if later := Promises(store).retirer_of(task.id):
+        message = f"Task {later} retired a criterion of task {task.id}, so its checks no longer all hold."
+        raise ArcError("closed", message, f"Follow up that task instead: --amends {later}")
+    if not signing.has_one_approver(load_config(store), [task, *signing.amended_by(store, task)]):
+        message = f"A follow-up's one gate stands for every gate of task {task.id}, and nobody may approve them all."
+        hint = "Start a task with a plan: `arc new TITLE --workflow do --base BRANCH`."
+        raise ArcError("wrong_approver", message, hint)
+    return task
+
+
+def note_base(
+    store: Store, tree: Tree, beginning: Initialized, base: str | None, amended: Task | None
+) -> None:
+    """Add to a task's first event from where its changes count, and whose approved work they stand on."""
+    if base is not None and not (tree.git and fork_from(tree.git, [base])):
+        hint = "Fetch the branch that this one will be merged into, and name it: --base origin/BRANCH"
+        raise ArcError("unknown_base", f"HEAD has no commit in common with `{base}` here.", hint)
+    if amended and base is None:
+        base = _base_of(store, tree.git, amended)
+    finished = _finished_since(store, tree, fork_from(tree.git, [base]) if tree.git and base else None)
+    if amended and amended.id not in finished:
+        hint = "A follow-up is for work that is not merged yet. Start a new task, without --amends."
+        raise ArcError("already_merged", f"Task {amended.id} is already in {base}.", hint)
+    beginning["base"], beginning["builds_on"] = base or "", finished
+    if amended:
+        beginning["amends"] = amended.id
+
+
+def inherit(store: Store, task: Task, amended: Task) -> None:
+    """The plan with its steps done, the waivers, and the last results, which are this task's baseline."""
+    source, evidence = amended.approvals[PLAN], evidence_in_history(amended)
+    passed: Approval = {
+        "kind": "passed",
+        **stamp(task, "passed", PLAN),
+        "id": "",
+        "by": git_user(store.root),
+        "channel": "submit",
+        "previous": None,
+        "workflow": task.workflow_digest,
+        "digest": source["digest"],
+        "plan": source["plan"],
+        "rules": source["rules"],
+    }
+    # Also those of later tasks on the branch, as the follow-up covers their files too. People approved them all.
+    promises = Promises(store).inherited_by(task, source["plan"], source["rules"]).promises
+    own = {criterion["check"] for criterion in source["plan"]["criteria"]}
+    if promises := [promise for promise in promises if promise["check"] not in own]:
+        passed["promises"] = promises
+    if waived := [one.result for one in evidence if one.fails and one.waived and one.result]:
+        passed["waiver"] = next(a["waiver"] for a in reversed(amended.chain) if "waiver" in a)
+        passed["results"] = waived
+    passed["id"] = digest.of_approval(task.id, passed)
+    task.append(passed)
+    steps = {step["id"]: step_digest(step) for step in source["plan"]["steps"]}
+    task.append({"kind": "done", **stamp(task, "inherited steps done"), "steps": steps})
+    if results := [one.result for one in evidence if one.result]:
+        run = stamp(task, "inherited run")
+        task.append({"kind": "run", **run, "results": results, "fingerprints": [], "baseline": True})
+
+
+def _base_of(store: Store, repository: Git | None, amended: Task) -> str:
+    """The one that `arc check` takes. For work on the trunk itself, the commit at which the work began."""
+    if repository is None:
+        return ""
+    others = [name for name in (amended.base, *USUAL_BASES) if name and name != head_name(repository.top)]
+    if (found := first_known(repository, others)) and fork_from(repository, [found[0]]):
+        return found[0]
+    began = [amended, *signing.amended_by(store, amended)][-1].heads[:1]
+    if began == [None]:
+        return ""
+    return fork_from(repository, [*filter(None, began), "HEAD"]) or ""
+
+
+def _finished_since(store: Store, tree: Tree, fork: str | None) -> dict[str, str]:
+    """Each with the id of its last approval."""
+    repository, ids = tree.git, store.task_ids()
+    if repository and repository.head and fork:
+        committed = diff_commits(repository, fork, repository.head)
+        at_fork = set(repository.text("ls-tree", "-rz", "--name-only", fork, "--", ".arc").split("\0"))
+        paths = {id: state_path(id) for id in ids}
+        ids = [id for id, p in paths.items() if p in committed or p not in at_fork or tree.is_dirty(p)]
+    finished = {}
+    for id in ids:
+        with suppress(ArcError):  # one that cannot be read answers for nothing
+            task = tasks.named(store, id)
+            earlier = (
+                repository.file_at(fork, state_path(id), limits.STATE_BYTES) if repository and fork else None
+            )
+            if task.closed and not task.dropped and not (earlier and Task(parse_state(id, earlier)).closed):
+                finished[id] = task.chain[-1]["id"]
+    return finished

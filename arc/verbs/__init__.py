@@ -1,1 +1,0 @@
-"""What each command does. A verb returns data and prints nothing."""
