@@ -40,7 +40,7 @@ _ODD_SPACE = re.compile(r"(^[ -]*|^[ -]*\w+:)[\xa0\u3000]")
 _QUOTE = "Put the whole value in quotes"
 _REST_OF_LINE = re.compile(r".*")
 # The keys whose values are free text, in which a `#` need not start a comment.
-_PROSE = ("text", "why", "open_findings", "description", "guidance")
+_PROSE = ("text", "why", "ask", "options", "how", "nits", "open_findings", "description", "guidance")
 _COMMANDS = ("check", "checks", "formatters")
 _CODE = ("old", "new")
 
@@ -57,7 +57,7 @@ class Written(BaseModel):
 
 
 def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return value if isinstance(value, list) else [value]
 
 
 def _lowered(value: object) -> object:

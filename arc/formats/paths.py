@@ -112,6 +112,13 @@ def read_paths(written: str) -> list[str]:
     return list(dict.fromkeys(patterns))
 
 
+def one_path(written: str) -> str:
+    first, *others = read_paths(written)
+    if others:
+        raise ValueError(f"`{written}` stands for several paths. Give one.")
+    return first
+
+
 def rejoined(entries: list[object]) -> list[object]:
     """YAML splits `[a.py (new, small)]` at the comma. Put such an entry together again."""
     whole: list[object] = []

@@ -1,20 +1,29 @@
 """A plan: its frontmatter, all that can be wrong with it, and starting one from another text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 from markdown_it import MarkdownIt
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from arc.formats.document import Document, OneOrMore, Place, Problem, Texts, Written
 from arc.formats.markdown import Artifact, Section, has_text, is_blank
-from arc.formats.paths import read_paths, rejoined
+from arc.formats.paths import one_path, read_paths, rejoined
 from arc.rules import limits
 from arc.rules.scope import Patterns, step_patterns
 from arc.rules.shapes import CONFIG_PATH, Phase, Plan, Rules
 from arc.rules.text import folded, some
+
+_MOST_CHOICES = 5
+# They have defaults in the models, so that one missing key does not hide a plan's other problems.
+_NEEDED = {
+    "criteria": ("id", "text"),
+    "steps": ("id", "text", "files"),
+    "choices": ("id", "ask", "options"),
+    "outdates": ("file", "why"),
+}
 
 
 def _readable(entry: object) -> object:
@@ -42,6 +51,8 @@ class CriterionEntry(Written):
     """A shell command, run from the project's root, that exits 0 when it is."""
     keeps: bool = False
     """Whether it is true already and must stay so. It then needs no break, and is no promise."""
+    once: bool = False
+    """Whether it need not stay true after this task. It is checked now, and is no promise."""
 
 
 class StepEntry(Written):
@@ -59,6 +70,22 @@ class RetirementEntry(Written):
     promise: str = ""
     """An earlier task's criterion, such as a1b2c3d4.C1."""
     why: str = ""
+    check: str | None = None
+    """A new command for the promise, which then lives on."""
+
+
+class ChoiceEntry(Written):
+    id: str = ""
+    ask: str = ""
+    """What only the person can decide."""
+    options: Texts = Field(default=[])
+    """At least two. The first is the advice."""
+
+
+class OutdatedEntry(Written):
+    file: Annotated[str, AfterValidator(one_path)] = ""
+    """One path or pattern."""
+    why: str = ""
 
 
 class PlanFile(Written):
@@ -68,14 +95,21 @@ class PlanFile(Written):
     steps: list[StepEntry] = Field(default=[], max_length=limits.STEPS)
     docs: PathList = Field(default=["*.md", "docs/**"])
     """What the docs phase may change."""
-    retires: Annotated[
-        list[RetirementEntry], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
-    ] = Field(default=[])
+    retires: Annotated[list[RetirementEntry], OneOrMore] = Field(default=[])
     """The promises that this plan ends."""
+    choices: Annotated[list[ChoiceEntry], OneOrMore] = Field(default=[], max_length=_MOST_CHOICES)
+    """What the person is asked at the plan's gate."""
+    outdates: Annotated[list[OutdatedEntry], OneOrMore] = Field(default=[])
+    """The old tests that this plan makes wrong."""
 
 
-def read_plan(artifact: Artifact, phase: Phase, rules: Rules) -> tuple[Plan | None, list[Problem]]:
-    """The plan and its problems. The plan is None unless the engine could work from its frontmatter."""
+def read_plan(
+    artifact: Artifact, phase: Phase, rules: Rules, *, lint: Callable[[str], str | None] | None = None
+) -> tuple[Plan | None, list[Problem]]:
+    """The plan and its problems. The plan is None unless the engine could work from its frontmatter.
+
+    `lint` says what is wrong with a command, if anything.
+    """
     unanswered = _unanswered(artifact, rules["principles"])
     document = artifact.frontmatter
     if document is None:
@@ -85,24 +119,29 @@ def read_plan(artifact: Artifact, phase: Phase, rules: Rules) -> tuple[Plan | No
     if parsed is None:
         return None, [*document.problems, *unanswered]
     plan = _as_plan(parsed)
-    _check_entries(document, "criteria", parsed.criteria)
-    _check_entries(document, "steps", parsed.steps)
+    _check_entries(document, parsed)
+    _check_ids(document, parsed)
     _check_retirements(document, parsed.retires)
     _link(document, plan)
     usable = not document.problems and artifact.frontmatter_is_filled
     _check_purpose(document, plan, phase, rules)
+    for kind in ("criteria", "retires"):
+        for i, entry in enumerate(getattr(parsed, kind)):
+            if lint and entry.check and (problem := lint(entry.check)):
+                document.report((kind, i, "check"), problem)
     return plan if usable else None, [*document.problems, *unanswered]
 
 
 def _as_plan(parsed: PlanFile) -> Plan:
-    """An optional key is left out unless it is set."""
+    """An optional key is left out unless it is set, so that a plan reads as it did in earlier releases."""
+
+    def pruned(entry: dict[str, Any], *optional: str) -> dict[str, Any]:
+        return {key: value for key, value in entry.items() if value or key not in optional}
+
     plan = parsed.model_dump()
-    for criterion in plan["criteria"]:
-        if not criterion["keeps"]:
-            del criterion["keeps"]
-    if not plan["retires"]:
-        del plan["retires"]
-    return cast(Plan, plan)
+    plan["criteria"] = [pruned(criterion, "keeps", "once") for criterion in plan["criteria"]]
+    plan["retires"] = [pruned(retirement, "check") for retirement in plan["retires"]]
+    return cast(Plan, pruned(plan, "retires", "choices", "outdates"))
 
 
 def _check_retirements(document: Document, entries: Sequence[RetirementEntry]) -> None:
@@ -119,17 +158,37 @@ def _check_retirements(document: Document, entries: Sequence[RetirementEntry]) -
         seen.add(folded(entry.promise))
 
 
-def _check_entries(document: Document, kind: str, entries: Sequence[CriterionEntry | StepEntry]) -> None:
-    seen = set()
-    for i, entry in enumerate(entries):
-        for key in ("id", "text", "files") if kind == "steps" else ("id", "text"):
-            if not getattr(entry, key) and (document.lacks((kind, i, key)) or not document.problems):
-                document.report((kind, i), f"`{key}` is missing.")
-        if entry.id and not re.fullmatch(r"\w[\w.-]{0,31}", entry.id):
-            document.report((kind, i, "id"), "An id is one short word, such as C1 or S1.")
-        elif entry.id and folded(entry.id) in seen:
-            document.report((kind, i, "id"), f"The id {entry.id} is used twice.")
-        seen.add(folded(entry.id))
+def _check_entries(document: Document, parsed: PlanFile) -> None:
+    is_whole = not document.problems  # else an empty value may stand in for one that was refused
+    for kind, keys in _NEEDED.items():
+        for i, entry in enumerate(getattr(parsed, kind)):
+            for key in keys:
+                if not getattr(entry, key) and (is_whole or document.lacks((kind, i, key))):
+                    document.report((kind, i), f"`{key}` is missing.")
+    for i, criterion in enumerate(parsed.criteria):
+        if criterion.keeps and criterion.once:
+            document.report(
+                ("criteria", i, "once"),
+                "Keep one: `keeps` is for what was true before, and `once` for what need not stay true.",
+            )
+    for i, choice in enumerate(parsed.choices):
+        if len(choice.options) == 1 or not all(choice.options):
+            document.report(("choices", i, "options"), "Give at least two `options`, your advice first.")
+        if re.fullmatch(r"r\d+", folded(choice.id)):
+            document.report(
+                ("choices", i, "id"), f"{choice.id} names a person's remark. Use Q1, Q2 and so on."
+            )
+
+
+def _check_ids(document: Document, parsed: PlanFile) -> None:
+    for kind in ("criteria", "steps", "choices"):
+        seen = set()
+        for i, entry in enumerate(getattr(parsed, kind)):
+            if entry.id and not re.fullmatch(r"\w[\w.-]{0,31}", entry.id):
+                document.report((kind, i, "id"), "An id is one short word, such as C1, S1 or Q1.")
+            elif entry.id and folded(entry.id) in seen:
+                document.report((kind, i, "id"), f"The id {entry.id} is used twice.")
+            seen.add(folded(entry.id))
 
 
 def _link(document: Document, plan: Plan) -> None:

@@ -1,16 +1,17 @@
 """A review's frontmatter: a verdict for every criterion, their breaks, and the open findings."""
 
 import re
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Literal, cast
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from arc.formats.document import Document, Place, Problem, Written
+from arc.formats.document import AnyCase, Document, OneOrMore, Problem, Texts, Written
 from arc.formats.markdown import Artifact, is_prompt
 from arc.formats.paths import clean_pattern, read_paths
 from arc.rules.scope import Patterns
 from arc.rules.shapes import Break, Plan, Review, Rules, Verdict
-from arc.rules.text import folded
+from arc.rules.text import folded, some
 
 _NOTHING = re.compile(
     r"\W*(?:(?:none|nothing|nil|null|no|n/?a|false|0|없음|없습니다|없다|해당 없음)"
@@ -66,39 +67,61 @@ class VerdictEntry(Written):
     ] = Field(default=None, alias="break")
 
 
+class FollowedEntry(Written):
+    id: str = ""
+    """Of an answer or a remark, such as Q1 or R1."""
+    how: str = ""
+
+
 class ReportFile(Written):
     """The frontmatter of an Arc report."""
 
     verdicts: list[VerdictEntry] = Field(default=[])
     open_findings: Annotated[list[str], BeforeValidator(_findings)] = Field(default=[])
     """What the review found and did not mend."""
+    nits: Texts = Field(default=[])
+    """Small things that it found and did not mend, which need not call the person back."""
+    followed: Annotated[list[FollowedEntry], OneOrMore] = Field(default=[])
+    """How the work follows each of the person's answers and remarks."""
+    reviewer: Annotated[Literal["fresh", "author"] | None, AnyCase] = None
+    """Who wrote this: an agent that did not see the work being done, or its author."""
 
 
-def read_review(artifact: Artifact, plan: Plan, rules: Rules) -> tuple[Review, list[Problem]]:
-    """All that is valid, and the problems of the rest. A verdict whose break is wrong comes without it."""
-    review, _, problems = _read(artifact, plan, rules)
-    return review, problems
+def read_review(
+    artifact: Artifact, plan: Plan, rules: Rules, *, owed: Sequence[str] = ()
+) -> tuple[Review, dict[str, Break], list[Problem]]:
+    """All that is valid, the valid breaks by criterion, and the problems of the rest.
 
-
-def read_breaks(artifact: Artifact, plan: Plan, rules: Rules) -> dict[str, Break]:
-    """The valid breaks by criterion, also where `met` and `why` are not written yet."""
-    return _read(artifact, plan, rules)[1]
-
-
-def _read(artifact: Artifact, plan: Plan, rules: Rules) -> tuple[Review, dict[str, Break], list[Problem]]:
-    review: Review = {"verdicts": [], "open_findings": []}
-    breaks: dict[str, Break] = {}
+    A break counts before its `met` and `why` are written, and a verdict whose break is wrong comes without it.
+    `owed` has the ids of the person's answers and remarks.
+    """
+    nothing: Review = {"verdicts": [], "open_findings": []}
     document = artifact.frontmatter
     if document is None:
         missing = "The report must start with YAML frontmatter (`verdicts:`) between two `---` lines."
-        return review, breaks, [Problem(1, missing)]
+        return nothing, {}, [Problem(1, missing)]
     parsed = document.read(ReportFile)
     if parsed is None:
-        return review, breaks, document.problems
-    review["open_findings"] = parsed.open_findings
+        return nothing, {}, document.problems
+    verdicts, breaks = _read_verdicts(document, parsed.verdicts, plan, rules)
+    optional = {
+        "nits": list(filter(_is_written, parsed.nits)),
+        "followed": _read_followed(document, parsed.followed, owed),
+        "reviewer": parsed.reviewer,
+    }
+    review: dict[str, object] = {"verdicts": verdicts, "open_findings": parsed.open_findings}
+    review |= {key: value for key, value in optional.items() if value}
+    return cast(Review, review), breaks, document.problems
+
+
+def _read_verdicts(
+    document: Document, entries: Sequence[VerdictEntry], plan: Plan, rules: Rules
+) -> tuple[list[Verdict], dict[str, Break]]:
+    verdicts: list[Verdict] = []
+    breaks: dict[str, Break] = {}
     criteria = {folded(criterion["id"]): criterion for criterion in plan["criteria"]}
     left = dict(criteria)
-    for i, entry in enumerate(parsed.verdicts):
+    for i, entry in enumerate(entries):
         criterion = left.pop(folded(entry.id), None)
         if criterion is None:
             cause = (
@@ -109,42 +132,55 @@ def _read(artifact: Artifact, plan: Plan, rules: Rules) -> tuple[Review, dict[st
         id = criterion["id"]
         # With no check, nothing could catch a break.
         if entry.break_ and criterion["check"]:
-            found = _read_break(document, ("verdicts", i, "break"), entry.break_, rules)
-            if found:
-                breaks[id] = found
+            try:
+                if found := _read_break(entry.break_, id, plan, rules):
+                    breaks[id] = found
+            except ValueError as error:
+                document.report(("verdicts", i, "break"), str(error))
         if entry.met is not None and entry.why:
-            verdict: Verdict = {"id": id, "met": entry.met, "why": entry.why}
+            verdicts.append({"id": id, "met": entry.met, "why": entry.why})
             if id in breaks:
-                verdict["break"] = breaks[id]
-            review["verdicts"].append(verdict)
+                verdicts[-1]["break"] = breaks[id]
         elif document.lacks(("verdicts", i, "met")) or not entry.why:
             document.report(("verdicts", i), f"{id} needs `met` (true or false) and `why`.")
     for criterion in left.values():
         document.report(("verdicts",), f"{criterion['id']} has no verdict.")
-    return review, breaks, document.problems
+    return verdicts, breaks
 
 
-def _read_break(document: Document, place: Place, entry: BreakEntry, rules: Rules) -> Break | None:
-    parts = (entry.file, entry.old, entry.new or "")
-    if not any(parts) or any(map(is_prompt, parts)):
+def _read_break(entry: BreakEntry, criterion: str, plan: Plan, rules: Rules) -> Break | None:
+    """Raises ValueError, with the fix, for one that cannot count."""
+    if not any(parts := (entry.file, entry.old, entry.new or "")) or any(map(is_prompt, parts)):
         return None  # still the template's
     if not entry.file or not entry.old or entry.new is None:
-        document.report(place, 'A break needs `file`, `old` and `new`. To delete the text, write new: "".')
-        return None
+        raise ValueError('A break needs `file`, `old` and `new`. To delete the text, write new: "".')
     if entry.old == entry.new:
-        document.report(place, "`old` and `new` are the same. Make `new` a slip that the check should catch.")
-        return None
-    try:
-        file = _one_file(entry.file)
-    except ValueError as error:
-        document.report((*place, "file"), str(error))
-        return None
+        raise ValueError("`old` and `new` are the same. Make `new` a slip that the check should catch.")
+    file = _one_file(entry.file)
     if Patterns(rules["test_files"])(file):
-        document.report(
-            (*place, "file"), f"`{file}` is a test. Break the code that it tests, or drop `break`."
+        raise ValueError(f"`{file}` is a test. Break the code that it tests, or drop `break`.")
+    named = [pattern for step in plan["steps"] if criterion in step["covers"] for pattern in step["files"]]
+    if not Patterns(named)(file):
+        raise ValueError(
+            f"No step that covers {criterion} names `{file}`. Break the code in {some(named)}, or drop `break`."
         )
-        return None
     return {"file": file, "old": entry.old, "new": entry.new}
+
+
+def _read_followed(
+    document: Document, entries: Sequence[FollowedEntry], owed: Sequence[str]
+) -> list[dict[str, str]]:
+    spelled = {folded(id): id for id in owed}
+    hows = {spelled.get(folded(e.id), e.id): e.how for e in entries if e.id and _is_written(e.how)}
+    for id in owed:
+        if id not in hows:
+            fix = f'Under `followed`, say how the work follows the person\'s {id}: - {{id: {id}, how: "…"}}'
+            document.report(("followed",), fix)
+    return [{"id": id, "how": how} for id, how in hows.items()]
+
+
+def _is_written(text: str) -> bool:
+    return bool(text) and not is_prompt(text)
 
 
 def _one_file(written: str) -> str:

@@ -11,7 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from arc.formats.document import refusal
 from arc.formats.markdown import KOREAN_HEADINGS, Artifact
 from arc.formats.plan import import_into, read_plan
-from arc.formats.review import read_breaks, read_review
+from arc.formats.review import read_review
 from arc.rules import limits
 from arc.rules.errors import ArcError, ErrorCode
 from arc.rules.shapes import PLAN, Break, Phase, Plan, Review
@@ -53,14 +53,14 @@ def read(store: Store, task: Task, phase: Phase) -> Reading:
         raise ArcError("no_artifact", f"{path or 'The ' + phase['name']} is missing.", hint)
 
     text = as_text(content, path)
-    artifact, plan, review, breaks = Artifact(text), None, None, {}
+    artifact, plan, review = Artifact(text), None, None
+    breaks: dict[str, Break] = {}
     problems = artifact.unfilled(phase["sections"], Artifact(_blank(store, task, phase)))
     if phase["name"] == PLAN:
         plan, more = read_plan(artifact, phase, rules_for(store, task))
         problems += more
     elif "verdicts" in phase["requires"] and task.plan:
-        review, more = read_review(artifact, task.plan, rules_for(store, task))
-        breaks = read_breaks(artifact, task.plan, rules_for(store, task))
+        review, breaks, more = read_review(artifact, task.plan, rules_for(store, task))
         problems += more
     code: ErrorCode = "invalid_plan" if phase["name"] == PLAN else "invalid_report"
     error = refusal(code, path, problems, "Mend them all, then `submit` again.") if problems else None

@@ -63,3 +63,47 @@ def test_a_fix_needs_a_check_that_is_not_only_kept():
 
 def test_an_escape_that_is_no_character_is_refused():
     assert "single quotes" in said(plan_of(criterion='text: "\\UFFFFFFFF"')[1])
+
+
+def test_the_optional_keys():
+    more = (
+        "choices: [{id: Q1, ask: Which, options: [401, 200]}]\n"
+        "outdates: [{file: ./tests/, why: New rule}]\n"
+        "retires: [{promise: a1.C1, why: Moved, check: make new}]\n"
+    )
+    plan, problems = plan_of(criterion="text: x\nonce: true", more=more)
+    assert not problems and plan["criteria"] == [{"id": "C1", "text": "x", "check": None, "once": True}]
+    assert plan["choices"] == [{"id": "Q1", "ask": "Which", "options": ["401", "200"]}]
+    assert plan["outdates"] == [{"file": "tests/**", "why": "New rule"}]
+    assert plan["retires"] == [{"promise": "a1.C1", "why": "Moved", "check": "make new"}]
+
+
+CHOICE = "{id: Q1, ask: x, options: [a, b]}"
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ("choices: [{id: Q1, ask: x, options: [a]}]", "at least two"),
+        ("choices: [{id: Q1, options: [a, b]}]", "`ask` is missing"),
+        ("choices: [{id: R1, ask: x, options: [a, b]}]", "names a person's remark"),
+        (f"choices: [{CHOICE}, {CHOICE}]", "used twice"),
+        (f"choices: [{', '.join([CHOICE] * 6)}]", "the limit is 5"),
+        ("outdates: [{file: a.py}]", "`why` is missing"),
+        ("outdates: [{file: '{a,b}.py', why: x}]", "several paths"),
+        ("outdates: [{file: ../a.py, why: x}]", "outside the project"),
+    ],
+)
+def test_a_wrong_choice_or_outdated_test_is_refused(more, expected):
+    plan, problems = plan_of(more=f"{more}\n")
+    assert plan is None and expected in said(problems) and [problem.line for problem in problems] == [10]
+
+
+def test_a_criterion_is_not_both_kept_and_once():
+    assert "line 6: Keep one" in said(plan_of(criterion="text: x\nkeeps: true\nonce: true")[1])
+
+
+def test_a_linted_command_is_a_problem_that_can_be_waived():
+    more = "retires: [{promise: a1.C1, why: x, check: old}]\n"
+    plan, problems = plan_of(criterion=FAILING, more=more, lint=lambda command: f"Mend {command}.")
+    assert plan and said(problems) == "line 5: Mend make test.\nline 11: Mend old."

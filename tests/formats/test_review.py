@@ -2,7 +2,7 @@ import pytest
 from formats.written import RULES, said
 
 from arc.formats.markdown import Artifact
-from arc.formats.review import read_breaks, read_review
+from arc.formats.review import read_review
 from arc.gate import artifacts
 from arc.store import Folder
 
@@ -15,9 +15,18 @@ CRITERIA = [
 BLANK_BREAK = '{file: "", old: "", new: ""}'
 
 
-def review_of(more):
+STEPS = [
+    {"covers": ["C1", "C2"], "files": ["a.py", "src/**", "tests/a.py"]},
+    {"covers": ["C3", "C4"], "files": ["b.py"]},
+]
+
+
+def review_of(more, owed=()):
     text = f"---\nverdicts:\n  - id: C1  # One\n    met: true\n    why: See #48\n{more}\n---\n"
-    return read_review(Artifact(text), {"criteria": CRITERIA[:1]}, RULES)
+    review, _, problems = read_review(
+        Artifact(text), {"criteria": CRITERIA[:1], "steps": STEPS}, RULES, owed=owed
+    )
+    return review, problems
 
 
 @pytest.mark.parametrize("more", ["", "    break:", "    break: none", f"    break: {BLANK_BREAK}"])
@@ -52,6 +61,7 @@ def test_a_break_is_verbatim(written, text):
     ("written", "expected"),
     [
         ("{file: tests/a.py, old: a, new: b}", "`tests/a.py` is a test"),
+        ("{file: b.py, old: a, new: b}", "No step that covers C1 names `b.py`"),
         ("{file: ../a.py, old: a, new: b}", "outside the project"),
         ("{file: .git/config, old: a, new: b}", "belongs to Arc or git"),
         ("{file: src/*.py, old: a, new: b}", "A break changes one file"),
@@ -102,7 +112,20 @@ def test_a_half_filled_template_gives_what_is_written(tmp_path, language):
     text = artifacts.render_template(Folder(str(tmp_path)), "report.md.j2", language, values)
     assert text.count(BLANK_BREAK) == 2 and "open_findings: []" in text
     text = text.replace("FILL(true or false)", "true", 1).replace(BLANK_BREAK, "{file: a.py, old: a, new: b}")
-    review, problems = read_review(Artifact(text), {"criteria": CRITERIA}, RULES)
+    review, breaks, problems = read_review(Artifact(text), {"criteria": CRITERIA, "steps": STEPS}, RULES)
     assert [(verdict["id"], verdict["break"]["new"]) for verdict in review["verdicts"]] == [("C1", "b")]
     assert len(problems) == 3
-    assert list(read_breaks(Artifact(text), {"criteria": CRITERIA}, RULES)) == ["C1", "C2"]
+    assert list(breaks) == ["C1", "C2"]
+
+
+def test_a_review_says_who_wrote_it_and_what_is_small():
+    review, problems = review_of("reviewer: Fresh\nnits: [A long name]")
+    assert not problems and (review["reviewer"], review["nits"]) == ("fresh", ["A long name"])
+    assert "'fresh' or 'author'" in said(review_of("reviewer: me")[1])
+
+
+def test_each_answer_and_remark_is_owed_a_how():
+    followed = "followed:\n  - {id: q1, how: It gives 401}\n  - {id: Q2, how: ''}"
+    review, problems = review_of(followed, owed=["Q1", "Q2", "R1"])
+    assert review["followed"] == [{"id": "Q1", "how": "It gives 401"}]
+    assert [id for id in ("Q1", "Q2", "R1") if id in said(problems)] == ["Q2", "R1"]
