@@ -9,7 +9,7 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from arc.formats.document import Document
+from arc.formats import Document
 from arc.formats.markdown import Artifact
 
 _DEEPEST = 50  # the parser drops what is nested more deeply

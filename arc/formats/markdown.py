@@ -1,4 +1,4 @@
-"""An artifact: YAML frontmatter, then Markdown in sections."""
+"""An artifact: YAML frontmatter, then Markdown in sections. One can be started from another text."""
 
 import re
 from collections.abc import Sequence
@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from arc.formats.document import Document, Problem
+from arc.formats import Document, Problem
 from arc.rules.text import folded
 
 KOREAN_HEADINGS = {
     "Context": "배경",
-    "Decide": "결정할 것",
+    "Decide": "결정할 사항",
     "Requirements": "요구사항",
     "Approaches": "접근 방법",
     "Risks": "위험",
@@ -20,19 +20,8 @@ KOREAN_HEADINGS = {
     "Findings": "검토 결과",
     "Principles": "원칙",
 }
-_OTHER_NAMES = {
-    "Decide": (
-        "Decision",
-        "Decisions",
-        "To decide",
-        "What to decide",
-        "Key decisions",
-        "결정",
-        "결정 사항",
-        "결정할 사항",
-    ),
-}
 _FRONTMATTER = re.compile(r"\A(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_MARKDOWN = MarkdownIt().disable("inline")
 _MARKER = re.compile(r"(?<![\w`.])FILL\(")
 
 
@@ -63,7 +52,7 @@ class Artifact:
         if not found:
             return None
         section = found[-1]  # the title comes first, and may begin with the same word
-        if not is_blank(section.text):
+        if not _is_blank(section.text):
             return section
         firsts = [other for known in (*KOREAN_HEADINGS, *beside) for other in self.headed(known)[:1]]
         ends = [
@@ -76,12 +65,10 @@ class Artifact:
 
     def headed(self, name: str) -> list[Section]:
         """Every section with this very heading, or else those whose heading begins with it."""
-        names = next((pair for pair in KOREAN_HEADINGS.items() if _key(name) in map(_key, pair)), (name,))
-        keys = tuple(map(_key, names))
-        other_keys = [_key(other) for other in _OTHER_NAMES.get(names[0], ())]
+        keys = _keys(name)
         headings = [(_key(section.heading), section) for section in self.sections]
         exact = [section for key, section in headings if key in keys]
-        return exact or [section for key, section in headings if key.startswith(keys) or key in other_keys]
+        return exact or [section for key, section in headings if key.startswith(keys)]
 
     def unfilled(self, sections: Sequence[str], template: "Artifact") -> list[Problem]:
         lines = self.text.split("\n")
@@ -97,7 +84,7 @@ class Artifact:
                 problems.append(
                     Problem(len(self.text.rstrip().split("\n")), f"The section `## {name}` is missing.")
                 )
-            elif is_blank(section.text):
+            elif _is_blank(section.text):
                 problems.append(Problem(section.line, f"The section `{section.heading}` is empty."))
             elif blank and folded(section.text) == folded(blank.text) and not _MARKER.search(section.text):
                 problems.append(
@@ -106,18 +93,59 @@ class Artifact:
         return problems
 
 
+def import_into(template: str, source: str) -> str:
+    """`source`, whole and in its own order, with the parts of the rendered `template` that it lacks."""
+    blank = Artifact(template)
+    given = Artifact(source.removeprefix("\ufeff").replace("\r\n", "\n"))
+    frontmatter, body = blank.frontmatter, given.body.lstrip("\n")
+    if _MARKDOWN.parse(f"{body}\n\n# end")[-1].type != "heading_close":
+        body = _fenced(body)  # a fence or comment that is left open would swallow what follows
+    if given.frontmatter and re.search(r"(?mi)^(steps|criteria) *:", given.frontmatter.text):
+        frontmatter = given.frontmatter
+    elif given.frontmatter and given.frontmatter.text.strip():
+        body = _joined(_fenced(given.frontmatter.text, "yaml"), body)
+
+    wanted = [section for section in blank.sections if section.level == 2]
+    title = "\n".join(blank.body.split("\n")[: wanted[0].line - 1 if wanted else None]).strip("\n")
+    head = f"---\n{frontmatter.text}---\n{title}" if frontmatter else title
+    given = Artifact(body.removeprefix(f"{title}\n"), with_frontmatter=False)
+    starts = {
+        section: found.line - 1
+        for section in wanted
+        for found in given.headed(section.heading)[-1:]
+        # A title such as "# Changes to the cart" is not the section `Changes`.
+        if found.level > 1 or _key(found.heading) in _keys(section.heading)
+    }
+    preface = "\n".join(given.text.split("\n")[: min(starts.values(), default=None)])
+
+    prompts = {
+        section: f"## {section.heading}\n{section.text}" for section in wanted if section not in starts
+    }
+    home = blank.section("Context") or blank.section("Changes") or next(iter(wanted), None)
+    opening = [preface]
+    if home and home in prompts:  # what comes before any known heading describes the work
+        prompt = prompts.pop(home)
+        opening = [f"## {home.heading}", preface] if has_text(preface) else [preface, prompt]
+    return _joined(head, *opening, given.text.removeprefix(preface), *prompts.values()) + "\n"
+
+
 def is_prompt(text: str) -> bool:
     """Does it still hold a template's FILL(…)?"""
     return bool(_MARKER.search(text))
 
 
-def is_blank(text: str) -> bool:
+def _is_blank(text: str) -> bool:
     return not re.sub(r"<!--.*?(-->|\Z)", "", text, flags=re.DOTALL).strip()
 
 
 def has_text(text: str) -> bool:
     """Is there more than headings and comments?"""
-    return not is_blank(re.sub(r"(?m)^#+( .*)?$", "", text))
+    return not _is_blank(re.sub(r"(?m)^#+( .*)?$", "", text))
+
+
+def _keys(name: str) -> tuple[str, ...]:
+    names = next((pair for pair in KOREAN_HEADINGS.items() if _key(name) in map(_key, pair)), (name,))
+    return tuple(map(_key, names))
 
 
 def _key(heading: str) -> str:
@@ -125,7 +153,7 @@ def _key(heading: str) -> str:
 
 
 def _sections(body: str) -> list[Section]:
-    tokens = MarkdownIt().disable("inline").parse(body)
+    tokens = _MARKDOWN.parse(body)
     lines = body.split("\n")
     headings = [
         (token.tag, token.map, tokens[i + 1].content)
@@ -138,3 +166,12 @@ def _sections(body: str) -> list[Section]:
         text = "\n".join(lines[text_start : next(ends, None)]).strip()
         sections.append(Section(heading, start + 1, text, int(level[1])))
     return sections
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "\n".join([fence + language, text.strip("\n"), fence])
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(part.strip("\n") for part in parts if part.strip())

@@ -1,49 +1,30 @@
 """A review's frontmatter: a verdict for every criterion, their breaks, and the open findings."""
 
-import re
 from collections.abc import Sequence
 from typing import Annotated, Literal, cast
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from arc.formats.document import AnyCase, Document, OneOrMore, Problem, Texts, Written
+from arc.formats import AnyCase, Document, OneOrMore, Problem, Written
 from arc.formats.markdown import Artifact, is_prompt
-from arc.formats.paths import clean_pattern, read_paths
+from arc.formats.paths import clean_pattern
 from arc.rules.scope import Patterns
 from arc.rules.shapes import Break, Plan, Review, Rules, Verdict
 from arc.rules.text import folded, some
 
-_NOTHING = re.compile(
-    r"\W*(?:(?:none|nothing|nil|null|no|n/?a|false|0|없음|없습니다|없다|해당 없음)"
-    r"(?: (?:open|findings?|issues?|found|left|remain(?:s|ing)?|to report|needed))*"
-    r"(?:\W+(?:all|every\w*)(?: (?:findings?|issues?|were|was|are|is))* (?:mended|fixed|resolved|addressed))?\W*)?"
-)
+
+def _as_findings(value: object) -> object:
+    """A lone text such as "No issues" may or may not be a finding, so only a list is taken, or the word `none`."""
+    if value in ("none", "None", ["none"], ["None"]):
+        return []
+    if not isinstance(value, list):
+        raise ValueError(
+            'Write a list of texts, one to a finding: ["It leaks"]. If there are none, write [].'
+        )
+    return value
 
 
-def _says_nothing(value: object) -> bool:
-    return isinstance(value, str) and bool(_NOTHING.fullmatch(folded(value)))
-
-
-def _findings(value: object) -> list[str]:
-    """A finding is one text, whether it was written as that or as a mapping of its parts."""
-    if isinstance(value, list):
-        texts = [_in_words(item) for item in value]
-    elif isinstance(value, dict):
-        texts = [f"{key}: {text}" for key, item in value.items() for text in _findings(item)]
-        if not {"text", "finding", "issue", "description", "summary", "what"}.isdisjoint(map(folded, value)):
-            texts = ["; ".join(texts)]  # the parts of one finding
-    else:
-        texts = re.split(r"(?m)^[-*] ", _in_words(value))
-    return [text for text in texts if not _says_nothing(text) and not is_prompt(text)]
-
-
-def _in_words(value: object) -> str:
-    if isinstance(value, dict):
-        parts = {key: _in_words(item) for key, item in value.items()}
-        return "; ".join(f"{key}: {text}" for key, text in parts.items() if not _says_nothing(text))
-    if isinstance(value, list):
-        return ", ".join(map(_in_words, value))
-    return str(value or "")
+Findings = Annotated[list[str], BeforeValidator(_as_findings)]
 
 
 class BreakEntry(Written):
@@ -62,9 +43,7 @@ class VerdictEntry(Written):
     id: str = ""
     met: bool | None = None
     why: str = ""
-    break_: Annotated[
-        BreakEntry | None, BeforeValidator(lambda value: None if _says_nothing(value) else value)
-    ] = Field(default=None, alias="break")
+    break_: BreakEntry | None = Field(default=None, alias="break")
 
 
 class FollowedEntry(Written):
@@ -77,9 +56,9 @@ class ReportFile(Written):
     """The frontmatter of an Arc report."""
 
     verdicts: list[VerdictEntry] = Field(default=[])
-    open_findings: Annotated[list[str], BeforeValidator(_findings)] = Field(default=[])
+    open_findings: Findings = Field(default=[])
     """What the review found and did not mend."""
-    nits: Texts = Field(default=[])
+    nits: Findings = Field(default=[])
     """Small things that it found and did not mend, which need not call the person back."""
     followed: Annotated[list[FollowedEntry], OneOrMore] = Field(default=[])
     """How the work follows each of the person's answers and remarks."""
@@ -104,12 +83,13 @@ def read_review(
     if parsed is None:
         return nothing, {}, document.problems
     verdicts, breaks = _read_verdicts(document, parsed.verdicts, plan, rules)
+    findings = list(filter(_is_written, parsed.open_findings))
     optional = {
         "nits": list(filter(_is_written, parsed.nits)),
         "followed": _read_followed(document, parsed.followed, owed),
         "reviewer": parsed.reviewer,
     }
-    review: dict[str, object] = {"verdicts": verdicts, "open_findings": parsed.open_findings}
+    review: dict[str, object] = {"verdicts": verdicts, "open_findings": findings}
     review |= {key: value for key, value in optional.items() if value}
     return cast(Review, review), breaks, document.problems
 
@@ -156,7 +136,9 @@ def _read_break(entry: BreakEntry, criterion: str, plan: Plan, rules: Rules) -> 
         raise ValueError('A break needs `file`, `old` and `new`. To delete the text, write new: "".')
     if entry.old == entry.new:
         raise ValueError("`old` and `new` are the same. Make `new` a slip that the check should catch.")
-    file = _one_file(entry.file)
+    file = clean_pattern(entry.file)
+    if "*" in file:
+        raise ValueError(f"A break changes one file, and `{entry.file}` is not one. Give its path.")
     if Patterns(rules["test_files"])(file):
         raise ValueError(f"`{file}` is a test. Break the code that it tests, or drop `break`.")
     named = [pattern for step in plan["steps"] if criterion in step["covers"] for pattern in step["files"]]
@@ -181,12 +163,3 @@ def _read_followed(
 
 def _is_written(text: str) -> bool:
     return bool(text) and not is_prompt(text)
-
-
-def _one_file(written: str) -> str:
-    files = read_paths(written)
-    if clean_pattern(written) in files:
-        files = [clean_pattern(written)]
-    if len(files) > 1 or "*" in files[0]:
-        raise ValueError(f"A break changes one file, and `{written}` is not one. Give its path.")
-    return files[0]

@@ -3,13 +3,19 @@
 from collections.abc import Callable
 from typing import Annotated, Literal, cast
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from arc.formats.document import AnyCase, Document, Names, PatternList, Texts, Written, refusal
+from arc.formats import AnyCase, Document, OneOrMore, Texts, Written, refusal
+from arc.formats.paths import clean_pattern
 from arc.rules.requirements import OF_CODE, OF_PLAN, OF_REVIEW
 from arc.rules.scope import KEYWORDS
 from arc.rules.shapes import CONFIG_PATH, DEFAULTS, PLAN, Config, Workflow
 from arc.rules.text import suggestion
+
+_REQUIREMENTS = [*OF_PLAN, *OF_REVIEW, *OF_CODE]
+
+Names = Annotated[list[Annotated[str, AnyCase]], OneOrMore]
+PatternList = Annotated[list[Annotated[str, AfterValidator(clean_pattern)]], OneOrMore]
 
 
 class ConfigFile(Written):
@@ -49,24 +55,6 @@ class ConfigFile(Written):
     """In team mode: whether a person may approve later gates ahead, with --through."""
 
 
-def read_config(text: str, phases: Callable[[], list[str]] | None = None) -> Config:
-    """`phases` gives the names that `approvers` may use."""
-    document = Document(text)
-    parsed = document.read(ConfigFile)
-    known = phases() if phases and parsed and parsed.approvers else []
-    for name in parsed.approvers if parsed and known else ():
-        if name not in known:
-            document.report(
-                ("approvers", name), f"No workflow has a phase `{name}`. {suggestion(name, known)}"
-            )
-    if parsed is None or document.problems:
-        raise refusal("invalid_config", CONFIG_PATH, document.problems, "A person must mend the file.")
-    return cast(Config, parsed.model_dump())
-
-
-_REQUIREMENTS = [*OF_PLAN, *OF_REVIEW, *OF_CODE]
-
-
 class PhaseEntry(Written):
     name: Annotated[str, Field(pattern=r"^\w[\w-]{0,31}$"), AnyCase]
     sections: Texts = Field(default=[])
@@ -94,6 +82,21 @@ class WorkflowFile(Written):
     """Optional, and only a label: a workflow goes by the name of its file."""
     description: str = ""
     phases: list[PhaseEntry] = Field(max_length=20)
+
+
+def read_config(text: str, phases: Callable[[], list[str]] | None = None) -> Config:
+    """`phases` gives the names that `approvers` may use."""
+    document = Document(text)
+    parsed = document.read(ConfigFile)
+    known = phases() if phases and parsed and parsed.approvers else []
+    for name in parsed.approvers if parsed and known else ():
+        if name not in known:
+            document.report(
+                ("approvers", name), f"No workflow has a phase `{name}`. {suggestion(name, known)}"
+            )
+    if parsed is None or document.problems:
+        raise refusal("invalid_config", CONFIG_PATH, document.problems, "A person must mend the file.")
+    return cast(Config, parsed.model_dump())
 
 
 def read_workflow(text: str, path: str) -> Workflow:

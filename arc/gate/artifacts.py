@@ -8,9 +8,9 @@ from jinja2 import FunctionLoader, StrictUndefined, TemplateNotFound
 from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from arc.formats.document import refusal
-from arc.formats.markdown import KOREAN_HEADINGS, Artifact
-from arc.formats.plan import import_into, read_plan
+from arc.formats import refusal
+from arc.formats.markdown import KOREAN_HEADINGS, Artifact, import_into
+from arc.formats.plan import read_plan
 from arc.formats.review import read_review
 from arc.rules import limits
 from arc.rules.errors import ArcError, ErrorCode

@@ -1,8 +1,7 @@
 import pytest
 from scratch import plan_text
 
-from arc.formats.markdown import Artifact
-from arc.formats.plan import import_into
+from arc.formats.markdown import Artifact, import_into
 
 HEAD = '---\nsteps: ["FILL(steps)"]\n---\n# Expire carts\n'
 NAMES = ["Context", "Changes", "Risks"]
@@ -15,8 +14,8 @@ SOURCES = {
     "some match": ("# Carts\nOld.\n\n## Risks / Trade-offs\nFew.\n\n### Changes\nA timer.\n", []),
     "korean": ("## 배경\n오래됨\n\n## 위험\n적음\n", ["Changes"]),
     "no context": ("# Carts\n\n## Changes\nA timer.\n", ["Context", "Risks"]),
-    "an empty section": ("## Context\nOld.\n\n## Changes\n\n## Risks\nFew.\n", ["Changes"]),
-    "foreign frontmatter": ("---\nname: carts\nsteps: [a]\n---\n# Carts\nOld.\n", ["Changes", "Risks"]),
+    "level one": ("# Context\nOld.\n\n# Risks\nFew.\n", ["Changes"]),
+    "foreign frontmatter": ("---\nname: carts\ntodos: [a]\n---\n# Carts\nOld.\n", ["Changes", "Risks"]),
     "an open fence": ("Old.\n\n````\ntrace", ["Changes", "Risks"]),
     "an open comment": ("Old.\n\n<!-- later", ["Changes", "Risks"]),
     "nothing": ("", NAMES),

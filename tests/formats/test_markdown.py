@@ -29,6 +29,6 @@ def test_the_next_section_does_not_fill_an_empty_one(context):
     assert problems(context) == ["The section `Context` is empty."]
 
 
-@pytest.mark.parametrize("heading", ["Decide", "DECIDE:", "Decisions", "To decide", "결정할 것", "결정 사항"])
+@pytest.mark.parametrize("heading", ["Decide", "DECIDE:", "Decide first", "결정할 사항"])
 def test_the_names_of_decide(heading):
     assert Artifact(f"# Decision trees\n## {heading}\nThis.\n").section("Decide").text == "This."

@@ -17,7 +17,7 @@ def test_keys_that_are_not_set_are_left_out(keeps, more):
 
 @pytest.mark.parametrize("dash", ["- ", "  "])
 def test_keeps_and_retires(dash):
-    more = f"retires:\n  {dash}promise: a1b2c3d4.C1\n    why: See #48\n"
+    more = f"retires:\n  {dash}promise: a1b2c3d4.C1\n    why: 'See #48'\n"
     plan, problems = plan_of(criterion="text: x\nkeeps: Yes", more=more)
     assert not problems and plan["criteria"][0]["keeps"] is True
     assert plan["retires"] == [{"promise": "a1b2c3d4.C1", "why": "See #48"}]

@@ -22,14 +22,14 @@ STEPS = [
 
 
 def review_of(more, owed=()):
-    text = f"---\nverdicts:\n  - id: C1  # One\n    met: true\n    why: See #48\n{more}\n---\n"
+    text = f"---\nverdicts:\n  - id: C1  # One\n    met: true\n    why: 'See #48'\n{more}\n---\n"
     review, _, problems = read_review(
         Artifact(text), {"criteria": CRITERIA[:1], "steps": STEPS}, RULES, owed=owed
     )
     return review, problems
 
 
-@pytest.mark.parametrize("more", ["", "    break:", "    break: none", f"    break: {BLANK_BREAK}"])
+@pytest.mark.parametrize("more", ["", "    break:", f"    break: {BLANK_BREAK}"])
 def test_a_review_needs_no_break(more):
     verdict = {"id": "C1", "met": True, "why": "See #48"}
     assert review_of(more) == ({"verdicts": [verdict], "open_findings": []}, [])
@@ -44,14 +44,12 @@ def test_a_review_needs_no_break(more):
         ("", ""),
         ("null", "null"),
         ("0.10", "0.10"),
-        ("color = #fff", "color = #fff"),
-        ("#include <a.h>", "#include <a.h>"),
-        ('split(" # ")  # the slip', 'split(" # ")'),
+        ("'color = #fff'  # the slip", "color = #fff"),
     ],
 )
 def test_a_break_is_verbatim(written, text):
     review, problems = review_of(
-        f"    break:\n      file: ./src/a.py:12\n      old: ' a '\n      new: {written}"
+        f"    break:\n      file: ./src/a.py\n      old: ' a '\n      new: {written}"
     )
     assert not problems
     assert review["verdicts"][0]["break"] == {"file": "src/a.py", "old": " a ", "new": text}
@@ -70,7 +68,7 @@ def test_a_break_is_verbatim(written, text):
         ("{file: a.py, old: a, new: a}", "`old` and `new` are the same"),
         ("{fil: a.py, old: a, new: b}", "Unknown key `fil`. Did you mean `file`?"),
         ("{file: a.py, old: [a], new: b}", "`old` must be text"),
-        ("flip the sign", "`break` must be one set"),
+        ("none", "`break` must be one set"),
         ("[{file: a.py, old: a, new: b}]", "`break` must be one set"),
     ],
 )
@@ -83,26 +81,31 @@ def test_a_wrong_break_is_refused_and_its_verdict_kept(written, expected):
 @pytest.mark.parametrize(
     ("written", "findings"),
     [
-        *[
-            (nothing, [])
-            for nothing in ("", "[]", "{}", "none", "[None.]", "N/A", "No open findings", "없음")
-        ],
-        ("None (all were fixed)", []),
-        ("\n  - security: none\n  -", []),
-        ("None of the callers retry", ["None of the callers retry"]),
-        (
-            "\n  - Bug #48 remains  # later\n  - src/Cart.py: It leaks",
-            ["Bug #48 remains", "src/Cart.py: It leaks"],
-        ),
-        ("\n  security: none\n  speed: [slow, big]", ["speed: slow", "speed: big"]),
-        ("\n  - {file: a.py, text: It leaks}", ["file: a.py; text: It leaks"]),
-        ("{file: a.py, text: It leaks}", ["file: a.py; text: It leaks"]),
-        ("|\n  - one\n  - two", ["one", "two"]),
+        *[(nothing, []) for nothing in ("", "[]", "none", "[None]", "[]  # not mended", " # not mended")],
+        ("[None of the callers retry]", ["None of the callers retry"]),
+        ("\n  - 'Bug #48 remains'  # later\n  - It leaks", ["Bug #48 remains", "It leaks"]),
     ],
 )
-def test_open_findings_as_models_write_them(written, findings):
+def test_open_findings_are_a_list_of_texts(written, findings):
     review, problems = review_of(f"open_findings: {written}")
     assert not problems and review["open_findings"] == findings
+
+
+@pytest.mark.parametrize(
+    ("written", "fix"),
+    [
+        ("open_findings: No issues", "write []"),
+        ("open_findings: {security: none}", "write []"),
+        ("open_findings:\n  - a.py: It leaks", "in quotes"),
+        ("open_findings:\n  - #48 remains", "in quotes"),
+        ("nits:\n  - See #48", "in quotes"),
+        ("    break:\n      file: a.py\n      old: a\n      new: #include <a.h>", "in quotes"),
+        ("    break:\n      file: a.py\n      old: a = 1  # noqa\n      new: b", "in quotes"),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(written, fix):
+    (problem,) = review_of(written)[1]
+    assert fix in problem.text
 
 
 @pytest.mark.parametrize("language", ["en", "ko"])
