@@ -1,23 +1,20 @@
-"""The verbs that anyone may use. The command line and the MCP server call them too."""
+"""The verbs that anyone may use. The command line and the MCP server have the same ones."""
 
 from __future__ import annotations
 
 import os
 from typing import TYPE_CHECKING
 
-from arc.clients import agent_in
-from arc.commands import project_store
+from arc.commands import caller, project_store
 from arc.rules.errors import ArcError
 from arc.store import Store
 
 if TYPE_CHECKING:
-    from threading import Event
-
     from arc.commands.log import Log
     from arc.commands.resume import Briefing
     from arc.commands.show import Shown
     from arc.commands.status import Overview
-    from arc.commands.verify import Progress, Verified
+    from arc.commands.verify import Verified
     from arc.commands.view import TaskView
     from arc.gate.summary import Checked
 
@@ -36,10 +33,7 @@ class Project:
             raise ArcError(
                 "no_such_folder", f"{os.fspath(path)} is not a folder.", "Give the project's folder."
             )
-        self._found = Store.find(os.fspath(path))
-        self._client = agent_in(os.environ)
-        self._progress: Progress | None = None
-        self._cancelled: Event | None = None
+        self._root = Store.find(os.fspath(path)).root
 
     @property
     def _store(self) -> Store:
@@ -48,7 +42,7 @@ class Project:
     @property
     def root(self) -> str:
         """The folder that holds .arc/, or will."""
-        return self._found.root
+        return self._root
 
     def new(
         self,
@@ -73,7 +67,7 @@ class Project:
             self._store,
             title,
             workflow,
-            self._client,
+            caller(),
             slug=slug,
             after=after,
             source=path,
@@ -85,13 +79,13 @@ class Project:
         """The open tasks (with `all`, the closed ones too), and one in full: by default the active one."""
         from arc.commands.status import status
 
-        return status(self._store, task, self._client, closed_too=all)
+        return status(self._store, task, caller(), closed_too=all)
 
     def resume(self, task: str | None = None) -> Briefing:
         """Take a task up, and return all that a new session needs."""
         from arc.commands.resume import resume
 
-        return resume(self._store, task, self._client)
+        return resume(self._store, task, caller())
 
     def show(self, task: str | None = None, *, phase: str | None = None, approved: bool = False) -> Shown:
         """An artifact's path and text: as it is now, or as it was `approved`."""
@@ -103,27 +97,25 @@ class Project:
         """Mark steps done."""
         from arc.commands.step import step
 
-        return step(self._store, task, steps, self._client)
+        return step(self._store, task, steps, caller())
 
     def verify(self, task: str | None = None, *, needed: bool = False) -> Verified:
         """Run the approved checks and a review's breaks. A failed check is recorded, then raises `checks_failed`."""
         from arc.commands.verify import verify
 
-        return verify(
-            self._store, task, self._client, needed=needed, progress=self._progress, cancelled=self._cancelled
-        )
+        return verify(self._store, task, caller(), needed=needed)
 
     def submit(self, task: str | None = None, *, blocked: str | None = None) -> TaskView:
         """Check the phase's requirements, then wait at its gate, or go on if it has none."""
         from arc.commands.submit import submit
 
-        return submit(self._store, task, self._client, blocked)
+        return submit(self._store, task, caller(), blocked)
 
     def reopen(self, phase: str, *, task: str | None = None) -> TaskView:
         """Go back to a phase. Its approval and all later ones end."""
         from arc.commands.reopen import reopen
 
-        return reopen(self._store, task, phase, self._client)
+        return reopen(self._store, task, phase, caller())
 
     def log(
         self, task: str | None = None, *, grep: str | None = None, file: str | os.PathLike[str] | None = None

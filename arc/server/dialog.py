@@ -12,12 +12,11 @@ from arc.clients import named
 from arc.clients.base import Client
 from arc.commands.approve import approve, at_gate
 from arc.commands.reject import reject
+from arc.commands.submit import submit as submit_phase
 from arc.commands.view import TaskView, choose, view
 from arc.gate import Gate, wording
 from arc.gate.report import Report, report_at
-from arc.gate.wording import headline
-from arc.rules.errors import ArcError
-from arc.server.calls import answer, project_for, refusal
+from arc.server.calls import client_of, reply, store_for
 from arc.store import tasks
 
 _APPROVE, _THROUGH = "Approve", "Approve through "
@@ -29,32 +28,54 @@ class Decision(BaseModel):
 
 @dataclass
 class Submitted:
-    outcome: TaskView | ArcError
-    question: str = ""
-    digest: str = ""
-    form: type[Decision] = Decision
+    shown: TaskView
+    question: Elicit[Decision] | None = None
 
 
-def _submit(ctx: Context, task: str | None, blocked: str | None, project: str | None) -> Submitted:
-    try:
-        where = project_for(ctx, project)
-        store = where._store
-        # This runs again when the answer comes back. What changed meanwhile must not be submitted unseen.
-        if ctx.input_responses:
-            shown = view(store, choose(store, task or None), where._client)
-        else:
-            shown = where.submit(task or None, blocked=blocked or None)
-        if shown["status"] != "waiting" or not _can_ask(ctx):
-            return Submitted(shown)
-        gate = at_gate(store, shown["id"])
-        if gate.unmet:  # a waiver needs a person's reason, which a dialog does not take
-            return Submitted(shown)
-        client = named(where._client)
-        return Submitted(
-            shown, _question(report_at(gate), gate.digest, client), gate.digest, _form(gate, client)
-        )
-    except ArcError as error:
-        return Submitted(error)
+def _submit(ctx: Context, task: str | None, blocked: str | None, project: str) -> Submitted:
+    store, client = store_for(project), client_of(ctx)
+    # This runs again when the answer comes back. What changed meanwhile must not be submitted unseen.
+    if ctx.input_responses:
+        shown = view(store, choose(store, task), client)
+    else:
+        shown = submit_phase(store, task, client, blocked)
+    if shown["status"] != "waiting" or not _can_ask(ctx):
+        return Submitted(shown)
+    gate = at_gate(store, shown["id"])
+    if gate.unmet:  # a waiver needs a person's reason, which a dialog does not take
+        return Submitted(shown)
+    shown["digest"] = gate.digest
+    return Submitted(
+        shown, Elicit(_question(report_at(gate), gate.digest, named(client)), _form(gate, named(client)))
+    )
+
+
+def _ask(submitted: Annotated[Submitted, Resolve(_submit)]) -> Elicit[Decision] | None:
+    return submitted.question
+
+
+def submit(
+    ctx: Context,
+    submitted: Annotated[Submitted, Resolve(_submit)],
+    asked: Annotated[ElicitationResult[Decision], Resolve(_ask)],
+    task: str | None = None,
+    blocked: str | None = None,
+    project: str = ".",
+) -> CallToolResult:
+    """End the phase: check its requirements, then ask the person. blocked: why one cannot be met."""
+    if not submitted.question:
+        return reply(submitted.shown)
+    store, client = store_for(project), client_of(ctx)
+    id, digest = submitted.shown["id"], submitted.shown["digest"]
+    choice = asked.data.decision if isinstance(asked, AcceptedElicitation) else ""
+    if choice.startswith(_APPROVE):
+        through = choice.removeprefix(_THROUGH) if choice != _APPROVE else None
+        return reply(approve(store, id, channel="dialog", digest=digest, through=through, client=client))
+    if choice == "Send back":
+        reason = "No reason was given: ask the person what to change."
+        return reply(reject(store, id, reason, channel="dialog", digest=digest, client=client))
+    # While the dialog was open, the person may have decided in another way.
+    return reply(view(store, tasks.named(store, id), client))
 
 
 def _form(gate: Gate, client: Client) -> type[Decision]:
@@ -69,9 +90,9 @@ def _question(report: Report, digest: str, client: Client) -> str:
     lines = wording.summary_text(report).split("\n")
     if client.dialog == "what fits":
         way = f"press Esc, and run `arc approve {report.task.id}` in a terminal"
-        lines[1:1] = [*headline(report), f"No Digest line below? Then this is cut short: {way}.", ""]
+        lines[1:1] = [*wording.headline(report), f"No Digest line below? Then this is cut short: {way}.", ""]
     elif client.dialog == "three lines":
-        lines[1:1] = [*headline(report), ""]
+        lines[1:1] = [*wording.headline(report), ""]
     beside = [wording.concerns_in_a_line(report.concerns)]
     if report.is_plan_gate and report.decision and report.decision.through:
         beside.append(
@@ -79,37 +100,6 @@ def _question(report: Report, digest: str, client: Client) -> str:
         )
     # The SDK ties an answer to the question's text, so the digest belongs in it.
     return "\n".join([*lines, "", *filter(None, beside), f"Digest {digest[:16]}"])
-
-
-def _ask(submitted: Annotated[Submitted, Resolve(_submit)]) -> Elicit[Decision] | None:
-    return Elicit(submitted.question, submitted.form) if submitted.question else None
-
-
-def submit(
-    ctx: Context,
-    submitted: Annotated[Submitted, Resolve(_submit)],
-    asked: Annotated[ElicitationResult[Decision], Resolve(_ask)],
-    task: str | None = None,
-    blocked: str | None = None,
-    project: str | None = None,
-) -> CallToolResult:
-    """End the phase: check its requirements, then ask the person. blocked: why one cannot be met."""
-    shown = submitted.outcome
-    if isinstance(shown, ArcError):
-        return refusal(shown)
-    choice = asked.data.decision if isinstance(asked, AcceptedElicitation) and asked.data else ""
-    where = project_for(ctx, project)
-    store, id, digest, client = where._store, shown["id"], submitted.digest, where._client
-    if choice.startswith(_APPROVE):
-        through = choice.removeprefix(_THROUGH) if choice != _APPROVE else None
-        return answer(
-            lambda: approve(store, id, channel="dialog", digest=digest, through=through, client=client)
-        )
-    if choice == "Send back":
-        reason = "No reason was given: ask the person what to change."
-        return answer(lambda: reject(store, id, reason, channel="dialog", digest=digest, client=client))
-    # While the dialog was open, the person may have decided in another way.
-    return answer(lambda: view(store, tasks.named(store, id), client) if submitted.question else shown)
 
 
 def _can_ask(ctx: Context) -> bool:

@@ -21,6 +21,7 @@ from arc.commands.approve import approve, at_gate
 from arc.commands.drop import drop
 from arc.commands.pause import pause
 from arc.commands.reject import reject
+from arc.commands.reopen import reopen
 from arc.gate import Gate
 from arc.store import tasks
 
@@ -170,9 +171,8 @@ class Lifecycle(RuleBasedStateMachine):
 
     @rule(number=st.integers(0, 3), by_agent=st.booleans())
     def reopen(self, number, by_agent=True):
-        phases, project = PHASES[self.workflow], self.repo.project
-        project._client = "other" if by_agent else None
-        if self.attempt(project.reopen, phases[number % len(phases)], task=self.task):
+        phases, client = PHASES[self.workflow], "other" if by_agent else None
+        if self.attempt(reopen, self.repo.store, self.task, phases[number % len(phases)], client):
             self.approved = {p: t for p, t in self.approved.items() if p in phases[: number % len(phases)]}
             self.granted = self.granted if by_agent else []
             self.checkpoints.append(self.files(SOURCES))
