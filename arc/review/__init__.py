@@ -6,6 +6,7 @@ and not in a cookie, as a browser sends a cookie to every port of a host: to the
 Each route calls the engine in a worker thread, where git or a signature may block.
 """
 
+import json
 import re
 import secrets
 import socket
@@ -14,14 +15,13 @@ import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import uvicorn
 from pydantic import BaseModel, ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
@@ -29,16 +29,30 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from arc.clients import way_to_run
-from arc.commands import compact, failure, success
 from arc.commands.approve import approve
 from arc.commands.reject import reject
 from arc.gate.report import report_of
 from arc.review import drafts, pages
 from arc.rules import digest
 from arc.rules.errors import ArcError
+from arc.rules.shapes import Comment
 from arc.store import Store, tasks
 
 _LOOPBACK = "127.0.0.1"
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, as `ssh -L` may change it
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_REFUSAL = "This is not the review page's address. Use the whole one that `arc review` printed last."
+_STATUS = {"no_such_task": 404, "person_only": 403, "usage": 400}
 
 
 def serve(
@@ -58,21 +72,6 @@ def serve(
         if open_browser:  # in a thread, as some browsers return only when they are closed
             threading.Thread(target=webbrowser.open, args=[f"{origin}/{door.ticket()}"], daemon=True).start()
         server.run([listener])
-
-
-_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, as `ssh -L` may change it
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
-_REFUSAL = "This is not the review page's address. Use the whole one that `arc review` printed last."
 
 
 class Door:
@@ -107,11 +106,6 @@ class Door:
         return PlainTextResponse(_REFUSAL, 403)
 
 
-_MOST_BYTES = 1024 * 1024
-_STATUS = {"no_such_task": 404, "person_only": 403, "usage": 400}
-_Body = TypeVar("_Body", bound=BaseModel)
-
-
 class _Comment(BaseModel):
     place: str
     text: str
@@ -137,10 +131,6 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
         page = pages.index_page(store, frame(request), int(skipped[:9]) if skipped.isdecimal() else 0)
         return _unless_known(request, digest.of_text(page), lambda: page)
 
-    def waiting(request: Request) -> Response:
-        gates = pages.waiting(store)
-        return JSONResponse([{"id": g.task.id, "digest": g.digest, "text": pages.news(g)} for g in gates])
-
     def task(request: Request) -> Response:
         found = report_of(store, tasks.named(store, request.path_params["task"]))
         opened = request.query_params.getlist("open")
@@ -148,29 +138,12 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
             request, pages.version(found), lambda: pages.task_page(store, frame(request), found, opened)
         )
 
-    def carry_out(name: str, asked: _Decision) -> Response:
+    def decide(name: str, body: bytes) -> object:
         if not deciding.acquire(blocking=False):
             hint = "If it is being signed, answer at the terminal where `arc review` runs."
             raise ArcError("locked", "Another decision is under way.", hint)
         try:
-            if asked.verb == "approve":
-                view = approve(
-                    store,
-                    name,
-                    channel="review",
-                    digest=asked.digest,
-                    waiver=asked.waiver,
-                    through=asked.through,
-                )
-            else:
-                view = reject(
-                    store,
-                    name,
-                    asked.reason,
-                    channel="review",
-                    comments=[{"place": comment.place, "text": comment.text} for comment in asked.comments],
-                    digest=asked.digest,
-                )
+            return _carry_out(store, name, _Decision.model_validate_json(body))
         except ArcError as error:
             if error.code not in ("not_waiting", "closed"):
                 raise
@@ -178,43 +151,52 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
             raise ArcError(error.code, message, "Cancel, and look at it again.") from None
         finally:
             deciding.release()
-        return JSONResponse(success({"status": view["status"]}))
 
-    async def from_a_person(request: Request, shape: type[_Body]) -> _Body:
-        if not may_decide:
-            raise ArcError("person_only", "This page is read-only.", way_to_run("review", None))
-        return await _read_body(request, shape)
+    def save_draft(name: str, body: bytes) -> None:
+        drafts.save(store, name, drafts.Draft.model_validate_json(body))
 
-    async def decide(request: Request) -> Response:
-        asked = await from_a_person(request, _Decision)
-        return await run_in_threadpool(carry_out, request.path_params["task"], asked)
+    def for_a_person(path: str, act: Callable[[str, bytes], object]) -> Route:
+        async def answer(request: Request) -> Response:
+            if not may_decide:
+                raise ArcError("person_only", "This page is read-only.", way_to_run("review", None))
+            data = await run_in_threadpool(act, request.path_params["task"], await request.body())
+            return JSONResponse({"data": data})
 
-    async def save_draft(request: Request) -> Response:
-        draft = await from_a_person(request, drafts.Draft)
-        await run_in_threadpool(drafts.save, store, request.path_params["task"], draft)
-        return Response(status_code=204)
+        return Route(path, answer, methods=["POST"])
 
     def refuse(request: Request, error: Exception) -> Response:
-        assert isinstance(error, ArcError)
+        if isinstance(error, ValidationError):
+            error = ArcError("usage", "The request cannot be read.", "Reload the page.")
+        elif not isinstance(error, ArcError):
+            error = ArcError("no_such_task", "There is no such page.", "Only the tasks are served.")
         status = _STATUS.get(error.code, 409)
         if request.method == "POST":
-            return Response(compact(failure(error)), status, media_type="application/json")
-        return HTMLResponse(pages.refusal_page(frame(request), error.message, error.hint), status)
-
-    def not_found(request: Request, error: Exception) -> Response:
-        assert isinstance(error, HTTPException)
-        page = pages.refusal_page(frame(request), "There is no such page.", "Only the tasks are served.")
-        return HTMLResponse(page, error.status_code)
+            return Response(json.dumps({"error": error.as_problem()}), status, media_type="application/json")
+        return HTMLResponse(pages.render("refusal.html", frame=frame(request), error=error), status)
 
     routes = [
         Route("/", index),
-        Route("/waiting", waiting),
+        Route("/waiting", lambda request: JSONResponse(pages.news(store))),
         Route("/tasks/{task}", task),
-        Route("/tasks/{task}", decide, methods=["POST"]),
-        Route("/tasks/{task}/draft", save_draft, methods=["POST"]),
+        for_a_person("/tasks/{task}", decide),
+        for_a_person("/tasks/{task}/draft", save_draft),
         Mount("/static", StaticFiles(packages=[("arc.review", "static")])),
     ]
-    return Starlette(routes=routes, exception_handlers={ArcError: refuse, 404: not_found})
+    return Starlette(
+        routes=routes, exception_handlers={ArcError: refuse, ValidationError: refuse, 404: refuse}
+    )
+
+
+def _carry_out(store: Store, name: str, asked: _Decision) -> object:
+    if asked.verb == "approve":
+        view = approve(
+            store, name, channel="review", digest=asked.digest, waiver=asked.waiver, through=asked.through
+        )
+    else:
+        comments = [Comment(place=comment.place, text=comment.text) for comment in asked.comments]
+        view = reject(store, name, asked.reason, channel="review", comments=comments, digest=asked.digest)
+    drafts.save(store, name, drafts.Draft())
+    return {"status": view["status"]}
 
 
 def _unless_known(request: Request, version: str, render: Callable[[], str]) -> Response:
@@ -222,16 +204,3 @@ def _unless_known(request: Request, version: str, render: Callable[[], str]) -> 
     if request.headers.get("if-none-match") == f'"{version}"':
         return Response(status_code=304)
     return HTMLResponse(render(), headers={"ETag": f'"{version}"'})
-
-
-async def _read_body(request: Request, shape: type[_Body]) -> _Body:
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _MOST_BYTES:
-            raise ArcError("usage", "What you wrote is larger than 1 MB.", "Shorten the comments.")
-    try:
-        return shape.model_validate_json(body)
-    except ValidationError as error:
-        cause = error.errors()[0]["msg"]
-        raise ArcError("usage", f"The request cannot be read: {cause}.", "Reload the page.") from None

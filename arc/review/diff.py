@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
-from itertools import takewhile
+from itertools import groupby, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -40,43 +41,28 @@ class Row(NamedTuple):
     old: int | None
     new: int | None
     html: Markup
-    fresh: bool = False
 
 
-class Difference(NamedTuple):
-    path: str
-    old: TextLines
-    new: TextLines
-    edits: Sequence[Edit]
-
-    def rows(self, *, whole: bool = False, fresh: Collection[int] = ()) -> Iterator[Row]:
-        """`fresh` has the numbers of the new side's lines to mark. They are never left out."""
-        has_removed = any(edit.old for edit in self.edits)
-        old, new = _styled(self.path, self.old if has_removed else ()), _styled(self.path, self.new)
-        end = Edit(range(len(self.old), len(self.old)), range(len(self.new), len(self.new)))
-        start = 0
-        for number, edit in enumerate([*self.edits, end]):
-            skipped = 0
-            for j in range(start, edit.new.start):
-                after_edit = number > 0 and j - start < CONTEXT
-                before_edit = edit is not end and edit.new.start - j <= CONTEXT
-                if whole or after_edit or before_edit or j + 1 in fresh:
-                    yield from _gap(skipped)
-                    yield Row(
-                        "same", j + 1 + edit.old.start - edit.new.start, j + 1, _html(new[j]), j + 1 in fresh
-                    )
-                    skipped = 0
-                else:
-                    skipped += 1
-            yield from _gap(skipped)
-            pairs = [_paired(old[i], new[j]) for i, j in zip(edit.old, edit.new, strict=False)]
-            for n, i in enumerate(edit.old):
-                yield Row("del", i + 1, None, pairs[n][0] if n < len(pairs) else _html(old[i]))
-            for n, j in enumerate(edit.new):
-                yield Row(
-                    "add", None, j + 1, pairs[n][1] if n < len(pairs) else _html(new[j]), j + 1 in fresh
-                )
-            start = edit.new.stop
+def rows(
+    path: str, lines: tuple[TextLines, TextLines], edits: Sequence[Edit], wanted: Container[int]
+) -> Iterator[Row]:
+    """The edits with their context, and the lines of the new side whose numbers are `wanted`."""
+    old, new = _styled(path, lines[0] if any(edit.old for edit in edits) else ()), _styled(path, lines[1])
+    near = {j for edit in edits for j in range(edit.new.start - CONTEXT, edit.new.stop + CONTEXT)}
+    start = 0
+    for edit in [*edits, Edit(*(range(len(side), len(side)) for side in lines))]:
+        shift = edit.old.start - edit.new.start
+        for is_shown, same in groupby(range(start, edit.new.start), lambda j: j in near or j + 1 in wanted):
+            if is_shown:
+                yield from (Row("same", j + 1 + shift, j + 1, _html(new[j])) for j in same)
+            else:
+                yield Row("gap", None, None, escape(count(len(list(same)), "unchanged line")))
+        pairs = [_paired(old[i], new[j]) for i, j in zip(edit.old, edit.new, strict=False)]
+        for n, i in enumerate(edit.old):
+            yield Row("del", i + 1, None, pairs[n][0] if n < len(pairs) else _html(old[i]))
+        for n, j in enumerate(edit.new):
+            yield Row("add", None, j + 1, pairs[n][1] if n < len(pairs) else _html(new[j]))
+        start = edit.new.stop
 
 
 def lines_of(text: str) -> TextLines:
@@ -90,11 +76,6 @@ def line_ends(text: str) -> str:
     if "\r\n" not in text:
         return "LF"
     return "CRLF" if text.count("\r\n") == text.count("\n") else "mixed"
-
-
-def _gap(lines: int) -> Iterator[Row]:
-    if lines:
-        yield Row("gap", None, None, escape(count(lines, "unchanged line")))
 
 
 def _paired(old: Runs, new: Runs) -> tuple[Markup, Markup]:
@@ -114,15 +95,11 @@ def _text(runs: Runs) -> str:
 def _shared_edges(old: str, new: str) -> tuple[int, int] | None:
     """How many characters, in whole words, two lines share at the start and the end, if they are alike."""
     ours, theirs = (re.findall(r"\w+|.", line) for line in (old, new))
-    head = _alike(ours, theirs)
-    tail = _alike(ours[len(head) :][::-1], theirs[len(head) :][::-1])
-    start, end = "".join(head), "".join(tail)
+    head = sum(takewhile(bool, map(eq, ours, theirs)))
+    tail = sum(takewhile(bool, map(eq, reversed(ours[head:]), reversed(theirs[head:]))))
+    start, end = "".join(ours[:head]), "".join(ours[len(ours) - tail :])
     similar = len(start.strip()) + len(end) >= min(len(old.strip()), len(new.strip())) / 3
     return (len(start), len(end)) if similar else None
-
-
-def _alike(ours: list[str], theirs: list[str]) -> list[str]:
-    return [word for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False))]
 
 
 @lru_cache(maxsize=64)

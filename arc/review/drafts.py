@@ -1,4 +1,4 @@
-"""What a person has written and not yet sent. It lasts until that gate is decided, in whichever channel."""
+"""What a person has written and not yet sent. It lasts until a decision on the page sends it."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -9,11 +9,12 @@ from arc.changes.patch import TextLines, edits_of, follow
 from arc.changes.tree import Tree
 from arc.gate.report import Report
 from arc.review.diff import lines_of
-from arc.review.files import text_of
 from arc.rules import digest
 from arc.rules.shapes import Criterion, Step
-from arc.rules.task import Task, kept_text
+from arc.rules.task import kept_text
 from arc.store import LOCAL, Store, tasks
+
+_PATH = LOCAL + "/drafts/{}.json"
 
 
 class Comment(BaseModel):
@@ -29,28 +30,20 @@ class Comment(BaseModel):
 
 
 class Draft(BaseModel):
-    gate: str
-    round: int
     reason: str = ""
     comments: list[Comment] = []
 
 
 def save(store: Store, name: str, draft: Draft) -> None:
-    """A tab that still shows an earlier round must not overwrite the draft of this one."""
-    task = tasks.named(store, name)
-    if draft.gate in task.phases and draft.round == _round(task, draft.gate):
-        store.save(_path(task, draft.gate), draft.model_dump_json(), durable=False)
+    store.save(_PATH.format(tasks.named(store, name).id), draft.model_dump_json(), durable=False)
 
 
 def load(store: Store, tree: Tree, report: Report) -> Draft:
     """Each comment is moved to where its subject now is, or is marked as outdated."""
-    empty = Draft(gate=report.gate, round=_round(report.task, report.gate))
     try:
-        draft = Draft.model_validate(store.read_own(_path(report.task, report.gate)))
+        draft = Draft.model_validate(store.read_own(_PATH.format(report.task.id)))
     except ValidationError:
-        return empty
-    if draft.round != empty.round:
-        return empty
+        return Draft()
     for comment in draft.comments:
         if report.plan and comment.on == "step":
             _follow_item(comment, report.plan["steps"])
@@ -59,15 +52,6 @@ def load(store: Store, tree: Tree, report: Report) -> Draft:
         else:
             _follow_in_file(comment, tree, report)
     return draft
-
-
-def _path(task: Task, gate: str) -> str:
-    return f"{LOCAL}/drafts/{task.id}-{task.position(gate)}.json"
-
-
-def _round(task: Task, gate: str) -> int:
-    decided = ("approved", "passed", "rejected")
-    return sum(e["kind"] != "other" and e["kind"] in decided and e["phase"] == gate for e in task.events)
 
 
 def _follow_item(comment: Comment, items: Sequence[Step | Criterion]) -> None:
@@ -98,4 +82,4 @@ def _follow_in_file(comment: Comment, tree: Tree, report: Report) -> None:
 
 
 def _lines(content: str | bytes | None) -> TextLines:
-    return lines_of(text_of(content) if isinstance(content, bytes) else content or "")
+    return lines_of(content.decode(errors="surrogateescape") if isinstance(content, bytes) else content or "")

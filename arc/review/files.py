@@ -8,7 +8,7 @@ from arc.changes.git import SUBMODULE
 from arc.changes.patch import edits_of
 from arc.changes.tree import Tree
 from arc.gate.report import ChangedFile, Report
-from arc.review.diff import CONTEXT, Difference, Row, line_ends, lines_of
+from arc.review.diff import CONTEXT, Row, line_ends, lines_of, rows
 from arc.rules import digest, limits
 from arc.rules.text import by_folder
 
@@ -32,7 +32,9 @@ class Shown:
     left_out: bool = False
     texts: tuple[str, str] | None = None
     remarks: list[str] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: Sequence[Row] = ()
+    fresh: Collection[int] = ()
+    """The numbers of the lines that were written since the work was sent back."""
 
 
 class Diffs(NamedTuple):
@@ -68,10 +70,6 @@ def for_the_page(tree: Tree, report: Report, opened: Collection[str]) -> Diffs:
     _read(tree, [shown for shown in files if not shown.left_out])
     _compare([*diffs.texts.values(), *files], opened)
     return diffs
-
-
-def text_of(content: bytes) -> str:
-    return content.decode(errors="surrogateescape")
 
 
 def _revisions(report: Report) -> Iterator[tuple[str, Shown]]:
@@ -130,7 +128,7 @@ def _read(tree: Tree, files: Sequence[Shown]) -> None:
         elif b"\0" in before or b"\0" in after:
             shown.remarks.append(f"A binary file: {len(before):,} → {len(after):,} bytes.")
         else:
-            shown.texts = (text_of(before), text_of(after))
+            shown.texts = (before.decode(errors="surrogateescape"), after.decode(errors="surrogateescape"))
             shown.remarks += _invisible(*shown.texts)
 
 
@@ -150,12 +148,11 @@ def _invisible(before: str, after: str) -> Iterator[str]:
 
 def _compare(every: Sequence[Shown], opened: Collection[str]) -> None:
     """What changed since the last rejection comes first, so that the later diffs can mark those lines."""
-    compared = [
-        (shown, (lines_of(shown.texts[0]), lines_of(shown.texts[1]))) for shown in every if shown.texts
-    ]
+    compared = [(one, (lines_of(one.texts[0]), lines_of(one.texts[1]))) for one in every if one.texts]
     fresh: dict[str, set[int]] = {}
     for (shown, pair), edits in zip(compared, edits_of([pair for _, pair in compared]), strict=True):
-        difference = Difference(shown.path, *pair, edits)
-        shown.rows = list(difference.rows(whole=shown.id in opened, fresh=fresh.get(shown.path, ())))
+        shown.fresh = fresh.get(shown.path, ())
+        wanted = range(len(pair[1]) + 1) if shown.id in opened else shown.fresh
+        shown.rows = list(rows(shown.path, pair, edits, wanted))
         if shown.id.startswith("since"):
             fresh[shown.path] = {line + 1 for edit in edits for line in edit.new}

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import lru_cache
-from itertools import dropwhile
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -24,16 +23,118 @@ from arc.rules import digest
 from arc.rules.errors import ArcError
 from arc.rules.scope import waves
 from arc.rules.shapes import PLAN
-from arc.rules.task import Task
 from arc.rules.text import count, folded, printable, some
 from arc.store import Store, tasks
 from arc.store.index import list_tasks
 
+CLOSED_AT_ONCE = 20
 # A link's definition would be text that the agent reads and the person does not see.
 _MARKDOWN = MarkdownIt("js-default").disable(["image", "reference"])
-COMMENT_BUTTON = Markup(
-    '<button type="button" class="add-comment" aria-label="Comment on %s" title="Comment (c)">+</button>'
+_COMMENT_BUTTON = Markup(
+    '<button type="button" class="add-comment" aria-label="Comment on {}" title="Comment (c)">+</button>'
 )
+
+
+class Frame(NamedTuple):
+    """What every page has."""
+
+    root: str
+    project: str
+    may_decide: bool
+
+
+def index_page(store: Store, frame: Frame, skipped: int) -> str:
+    """`skipped` says how many of the latest closed tasks to leave out."""
+    overview = status(store, None, None, closed_too=True)
+    statuses = {row["id"]: row["status"] for row in overview["tasks"]}
+    gates = {gate.task.id: gate for gate in _waiting(store)}
+    closed = [id for id in statuses if statuses[id] in ("done", "dropped")]
+    begun = [id for id in statuses if statuses[id] not in ("done", "dropped")]
+    closed.sort(key=lambda id: _closed_at(store.root, id), reverse=True)
+
+    def cards(ids: list[str]) -> Iterator[dict[str, object]]:
+        for id in ids:
+            with suppress(ArcError):  # it was damaged a moment ago, and the next look will name it
+                task = tasks.named(store, id)
+                after = tasks.waits_for(store, task)
+                yield {"task": task, "status": statuses[id], "waits_for": after, "gate": gates.get(id)}
+
+    return render(
+        "index.html",
+        frame=frame,
+        overview=overview,
+        begun=list(cards(begun)),
+        closed=list(cards(closed[skipped : skipped + CLOSED_AT_ONCE])),
+        skipped=skipped,
+        earlier=len(closed[skipped + CLOSED_AT_ONCE :]),
+    )
+
+
+def task_page(store: Store, frame: Frame, found: Report, opened: Collection[str]) -> str:
+    """`opened` has the ids of the files and folders that the reader asked to see whole."""
+    tree = Tree(store.root)
+    draft = drafts.load(store, tree, found).model_dump_json() if found.decision and frame.may_decide else ""
+    diffs = files.for_the_page(tree, found, opened)
+    return render(
+        "task.html",
+        frame=frame,
+        found=found,
+        task=found.task,
+        diffs=diffs,
+        draft=draft,
+        version=version(found),
+    )
+
+
+def version(found: Report) -> str:
+    """It changes whenever the page would, and costs no diff."""
+    return digest.of_data([found.task.state, found.standing.status, found[2:]])
+
+
+def news(store: Store) -> list[dict[str, str]]:
+    """What the browser may tell a person who is in another window."""
+    told = []
+    for gate in _waiting(store):
+        text = f"{gate.task.state['title']}: the {gate.name} gate. {wording.concerns_in_a_line(gate.concerns.shown)}"
+        told.append({"id": gate.task.id, "digest": gate.digest, "text": printable(text.strip())})
+    return told
+
+
+def _waiting(store: Store) -> Iterator[Gate]:
+    """The gates at which a decision would be taken."""
+    for row in list_tasks(store, refresh=False)[0]:
+        if row["status"] == "waiting":
+            with suppress(ArcError):
+                yield at_gate(store, row["id"])
+
+
+@lru_cache(maxsize=100_000)
+def _closed_at(root: str, task_id: str) -> tuple[float, str]:
+    """A closed task gets no further event, so each is read once."""
+    with suppress(ArcError):
+        task = tasks.named(Store(root), task_id)
+        return timeline.seconds(task.events[-1]["timestamp"]), task.started
+    return 0, ""
+
+
+def render(name: str, **values: object) -> str:
+    return _templates().get_template(name).render(values)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("arc.review"),
+        autoescape=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"inline": inline, "waves": waves, "some": some, "digest": digest.of_text}
+    templates.globals |= {"blocks": blocks, "comment_button": _COMMENT_BUTTON.format, "count": count}
+    templates.globals |= {"history": timeline, "words": wording, "PLAN": PLAN}
+    return templates
 
 
 class Block(NamedTuple):
@@ -75,7 +176,7 @@ def _html(tokens: list[Token]) -> Markup:
         if token.type == "list_item_open" and token.map:
             line = token.map[0] + 1
             token.attrs |= {"class": "block", "data-line": line}
-            shown.append(Token("html_inline", "", 0, content=COMMENT_BUTTON % f"line {line}"))
+            shown.append(Token("html_inline", "", 0, content=_COMMENT_BUTTON.format(f"line {line}")))
         for child in token.children or ():
             if child.type == "link_open":
                 _open_elsewhere(child)
@@ -89,127 +190,3 @@ def _open_elsewhere(link: Token) -> None:
         link.attrs |= {"rel": "noreferrer", "target": "_blank"}
     else:
         link.attrs = {"data-names": printable(_MARKDOWN.normalizeLinkText(target))}
-
-
-CLOSED_AT_ONCE = 20
-
-
-class Frame(NamedTuple):
-    """What every page has."""
-
-    root: str
-    project: str
-    may_decide: bool
-
-
-class Card(NamedTuple):
-    task: Task
-    status: str
-    waits_for: str | None
-    gate: Gate | None = None
-    """If it waits for a decision."""
-
-
-def _as_text(value: object) -> object:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-def _summary(report: Report) -> list[wording.Line]:
-    """The terminal's, from its first heading on."""
-    return list(dropwhile(lambda line: line.tone != "heading", wording.summary(report)))
-
-
-_TEMPLATES = Environment(
-    loader=PackageLoader("arc.review"),
-    autoescape=True,
-    finalize=_as_text,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters |= {"inline": inline, "clock": timeline.on_the_clock, "waves": waves, "some": some}
-_TEMPLATES.globals |= {
-    "blocks": blocks,
-    "comment_button": COMMENT_BUTTON.__mod__,
-    "count": count,
-    "digest_of": digest.of_text,
-    "entries": timeline.entries,
-    "how_it_passed": timeline.how_it_passed,
-    "PLAN": PLAN,
-    "summary": _summary,
-    "words": wording,
-}
-
-
-def waiting(store: Store) -> Iterator[Gate]:
-    """The gates at which a decision would be taken."""
-    for row in list_tasks(store, refresh=False)[0]:
-        if row["status"] == "waiting":
-            with suppress(ArcError):
-                yield at_gate(store, row["id"])
-
-
-def news(gate: Gate) -> str:
-    concerns = wording.concerns_in_a_line(gate.concerns.shown)
-    return printable(f"{gate.task.state['title']}: the {gate.name} gate. {concerns}".strip())
-
-
-def index_page(store: Store, frame: Frame, skipped: int) -> str:
-    """`skipped` says how many of the latest closed tasks to leave out."""
-    overview = status(store, None, None, closed_too=True)
-    statuses = {row["id"]: row["status"] for row in overview["tasks"]}
-    gates = {gate.task.id: gate for gate in waiting(store)}
-    closed = [id for id in statuses if statuses[id] in ("done", "dropped")]
-    begun = [id for id in statuses if statuses[id] not in ("done", "dropped")]
-    closed.sort(key=lambda id: _closed_at(store.root, id), reverse=True)
-
-    def cards(ids: list[str]) -> Iterator[Card]:
-        for id in ids:
-            with suppress(ArcError):  # it was damaged a moment ago, and the next look will name it
-                task = tasks.named(store, id)
-                yield Card(task, statuses[id], tasks.waits_for(store, task), gates.get(id))
-
-    # A queued task was started after the one that it waits for.
-    in_order = sorted(cards(begun), key=lambda card: card.task.started)
-    return _TEMPLATES.get_template("index.html").render(
-        frame=frame,
-        overview=overview,
-        begun=in_order,
-        closed=list(cards(closed[skipped : skipped + CLOSED_AT_ONCE])),
-        skipped=skipped,
-        earlier=len(closed[skipped + CLOSED_AT_ONCE :]),
-    )
-
-
-def version(found: Report) -> str:
-    """It changes whenever the page would, and costs no diff."""
-    standing = found.standing
-    return digest.of_data([found.task.state, standing.status, found[2:]])
-
-
-def task_page(store: Store, frame: Frame, found: Report, opened: Collection[str]) -> str:
-    """`opened` has the ids of the files and folders that the reader asked to see whole."""
-    tree = Tree(store.root)
-    return _TEMPLATES.get_template("task.html").render(
-        frame=frame,
-        found=found,
-        task=found.task,
-        diffs=files.for_the_page(tree, found, opened),
-        draft=drafts.load(store, tree, found).model_dump_json()
-        if found.decision and frame.may_decide
-        else "",
-        version=version(found),
-    )
-
-
-def refusal_page(frame: Frame, message: str, hint: str) -> str:
-    return _TEMPLATES.get_template("refusal.html").render(frame=frame, message=message, hint=hint)
-
-
-@lru_cache(maxsize=100_000)
-def _closed_at(root: str, task_id: str) -> tuple[float, str]:
-    """A closed task gets no further event, so each is read once."""
-    with suppress(ArcError):
-        task = tasks.named(Store(root), task_id)
-        return timeline.seconds(task.events[-1]["timestamp"]), task.started
-    return 0, ""

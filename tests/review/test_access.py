@@ -32,7 +32,7 @@ def assert_read_only(repo, site, task):
     assert "Users asked for it." in page and "read-only" in page and "data-decides" not in page
     assert site.decide(task).code == "person_only"
     assert site.decide(task, "reject", reason="No").code == "person_only"
-    assert site.draft(task, gate="plan", round=0, reason="No").code == "person_only"
+    assert site.draft(task, comments=[]).code == "person_only"
     assert repo.view(task)["status"] == "waiting"
 
 
@@ -128,7 +128,6 @@ def test_a_bad_decision_is_refused_with_its_cause(repo, site):
     for body in ("{", "[]", '{"verb": "approve"}', '{"verb": "drop", "digest": "0"}'):
         assert site.ask(f"tasks/{task}", body, origin=f"http://{site.host}").code == "usage"
     assert site.decide(task, "reject", comments=[{"place": 1}]).code == "usage"
-    assert site.decide(task, "reject", reason="x" * 2**20).code == "usage"
     assert site.decide(task, "reject", reason=" ").code == "invalid_reason"
     assert site.decide("none", digest="0").code == "no_such_task"
     assert repo.view(task)["status"] == "waiting"

@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from arc.changes.patch import edits_of, follow
-from arc.review.diff import Difference, lines_of
+from arc.review.diff import lines_of, rows
 
 PIECES = ["\n", "\n", "\n", "x = 1", " ", "\t", '"""', "<b>", "&amp;", "# 한글", "def f(a):", "`"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=40).map(lambda pieces: "".join(pieces) + "\n")
@@ -18,14 +18,13 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=40).map(lambda pieces: "".joi
 def test_the_rows_of_a_difference_are_exactly_its_two_texts(path, before, after):
     pair = (lines_of(before), lines_of(after))
     (edits,) = edits_of([pair])
-    difference = Difference(path, *pair, edits)
-    rows = list(difference.rows(whole=True))
+    every = list(rows(path, pair, edits, range(99)))
     for side, text in (("old", before), ("new", after)):
-        lines = [html.unescape(re.sub("<[^>]*>", "", str(row.html))) for row in rows if getattr(row, side)]
+        lines = [html.unescape(re.sub("<[^>]*>", "", str(row.html))) for row in every if getattr(row, side)]
         assert "".join(f"{line}\n" for line in lines) == text
-    changed = [row for row in difference.rows() if row.kind in ("add", "del")]
-    assert changed == [row for row in rows if row.kind != "same"]
-    assert all(follow(row.old, edits) == row.new for row in rows if row.old)
+    changed = [row for row in rows(path, pair, edits, ()) if row.kind in ("add", "del")]
+    assert changed == [row for row in every if row.kind != "same"]
+    assert all(follow(row.old, edits) == row.new for row in every if row.old)
 
 
 def test_the_users_settings_do_not_change_a_diff(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""An unsent comment stays with what it is about, until its gate is decided."""
+"""An unsent comment stays with what it is about, until it is sent."""
 
 import html
 import json
@@ -16,7 +16,7 @@ def draft_on(page):
 
 def write(site, task, *comments):
     draft = draft_on(site.page(task)) | {"comments": [{"text": "Why?", **comment} for comment in comments]}
-    assert site.draft(task, **draft).status == 204
+    assert site.draft(task, **draft).status == 200
 
 
 def places(site, task):
@@ -62,7 +62,7 @@ def test_a_comment_follows_its_paragraph_and_its_renumbered_step(repo, site):
     assert places(site, task) == [(path, 15, False), ("S2", 0, False), ("C1", 0, True)]
 
 
-def test_a_draft_outlives_the_server_but_not_a_decision(repo, site):
+def test_a_draft_outlives_the_server_and_a_decision_elsewhere_until_it_is_sent(repo, site):
     task = at_plan_gate(repo)
     write(site, task, {"on": "file", "name": "a"})
     with served(repo) as restarted:
@@ -70,7 +70,7 @@ def test_a_draft_outlives_the_server_but_not_a_decision(repo, site):
     assert old["comments"][0]["text"] == "Why?" and "drafts" not in repo.git("status", "-uall", "--short")
     repo.reject("No")
     repo.project.submit(task)
+    assert places(site, task) == [("a", 0, False)]
+    site.decide(task, "reject", reason="No")
+    repo.project.submit(task)
     assert places(site, task) == []
-    write(site, task, {"on": "file", "name": "b"})
-    site.draft(task, **old)  # from a tab that still shows the first round
-    assert places(site, task) == [("b", 0, False)]
