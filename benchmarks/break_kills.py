@@ -12,6 +12,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from random import Random
 
@@ -58,7 +59,8 @@ def killed_after(calls: int, action: Callable[[], object]) -> bool:
 
 
 def run(folder: Path, kills: int, seed: int) -> int:
-    breaks.wait_until = lambda moment: None  # nothing is built here, so no time need pass
+    breaks.wait_for_next_second = lambda: None  # nothing is built here, so no time need pass
+    vars(breaks)["_standby"] = nullcontext  # it dies too, as when the power fails
     store, cart, random = Store(str(folder)), folder / "cart.py", Random(seed)
     cart.write_bytes(CART)
     cart.chmod(MODE)

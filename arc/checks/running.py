@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from arc.checks import lint, raise_if_cancelled
+from arc.checks import INSIDE_A_CHECK, lint, raise_if_cancelled
 from arc.checks.output import clipped, did_not_load, excerpt, read_counts
 from arc.rules import limits
 from arc.rules.shapes import Result
@@ -40,7 +40,7 @@ def git_bash(git: str | None) -> str | None:
 
 def check_environment(folder: str) -> dict[str, str]:
     """Arc's own, with the project's tools on the PATH. A client starts Arc with nothing activated."""
-    variables = dict(os.environ)
+    variables = {**os.environ, INSIDE_A_CHECK: folder}
     variables.setdefault("CI", "true")  # else some runners watch for changes and never end
     scripts = "Scripts" if sys.platform == "win32" else "bin"
     python = _existing([os.path.join(folder, name, scripts) for name in _VIRTUAL_ENVIRONMENTS])

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO, TypeVar
 
-from arc.checks import break_in_place
+from arc.checks import recover
 from arc.clients import agent_in
 from arc.rules import limits
 from arc.rules.errors import ArcError
@@ -174,8 +174,6 @@ def caller() -> str | None:
 
 def project_store(path: str = ".") -> Store:
     store = Store.find(path)
-    if break_in_place(store):  # a killed `verify` may have left it there
-        from arc.checks import breaks
-
-        breaks.recover(store)
+    if warnings := recover(store):
+        say([("warn", warning) for warning in warnings], sys.stderr)
     return store

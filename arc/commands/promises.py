@@ -5,7 +5,7 @@ from typing import Annotated, NotRequired, TypedDict
 
 import typer
 
-from arc.checks import running
+from arc.checks import exclusive, running
 from arc.commands import Line, project_store, reply
 from arc.commands.arguments import located
 from arc.commands.verify import Progress, report_check
@@ -88,8 +88,9 @@ def run_promises(store: Store, file: str | None, progress: Progress) -> PromiseL
     commands = list(dict.fromkeys(promise["check"] for promise in promises))
     results: dict[str, Result] = {}
     for number, command in enumerate(commands, 1):
-        progress(number, len(commands), command, None)
-        results[command] = running.run(command, [], store.root, timeout)
+        with exclusive(store):
+            progress(number, len(commands), command, None)
+            results[command] = running.run(command, [], store.root, timeout)
         progress(number, len(commands), command, results[command])
     for promise in promises:
         result = results[promise["check"]]

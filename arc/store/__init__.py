@@ -16,6 +16,21 @@ from arc.rules.text import as_text
 from arc.store.git import git_top, rescue_root, tree_around, upward
 from arc.store.state import STATE_SUFFIX, STATES, dump_state, flaw_in, parse_state, state_path
 
+INDEX = ".arc/index.json"
+LOCAL = ".arc/local"
+TAKEN = f"{LOCAL}/taken.json"
+ATTRIBUTES = ".arc/.gitattributes"
+_GENERATED = "/states/*.json linguist-generated=true gitlab-generated\n"
+# Each ignores itself, so git leaves it in place on a branch that has no .arc/. The project may have its own in
+# place of the second, and then the first still keeps checks' output out of commits.
+_IGNORES = {
+    f"{LOCAL}/.gitignore": "*\n",
+    ".arc/.gitignore": "# This checkout's own files.\n/.gitignore\n/index.json\n/local/\n",
+}
+_WRITERS_LOCK = f"{LOCAL}/lock"
+_GLANCE_SECONDS = 0.05  # long enough for another who only asks to let go
+_ROOM_TO_CLOSE = 64 * 1024
+
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _IN_WHEEL = os.path.join(_PACKAGE, "_bundle")
 BUNDLE = _IN_WHEEL if os.path.isdir(_IN_WHEEL) else os.path.dirname(_PACKAGE)
@@ -119,16 +134,6 @@ def _unreadable(path: str, error: OSError) -> ArcError:
     return ArcError("unreadable", f"Cannot read {path}: {error.strerror}.", "Check its permissions.")
 
 
-INDEX = ".arc/index.json"
-LOCAL = ".arc/local"
-ATTRIBUTES = ".arc/.gitattributes"
-_GENERATED = "/states/*.json linguist-generated=true gitlab-generated\n"
-TAKEN = f"{LOCAL}/taken.json"
-# It ignores itself, so git leaves it in place on a branch that has no .arc/.
-_IGNORE = "# This checkout's own files.\n/.gitignore\n/index.json\n/local/\n"
-_ROOM_TO_CLOSE = 64 * 1024
-
-
 def start_path(task_id: str) -> str:
     return f"{LOCAL}/start/{task_id}.json"
 
@@ -212,81 +217,49 @@ class Store(Folder):
             return False
         return True
 
+    def discard(self, path: str) -> None:
+        """Remove a per-checkout file, if it is there."""
+        with suppress(OSError, ArcError):
+            os.remove(self.locate_own(path))
+
     @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Held by a writer from its read to its write. Readers need none, as files are replaced whole."""
+    def lock(
+        self, path: str = _WRITERS_LOCK, while_waiting: Callable[[], object] | None = None
+    ) -> Iterator[None]:
+        """By default the one that a writer holds from its read to its write. Readers need none.
+
+        It gives up after some seconds. With `while_waiting`, it waits until that raises.
+        """
+        while True:
+            with self.lock_if_free(path, _GLANCE_SECONDS if while_waiting else limits.LOCK_SECONDS) as got:
+                if got:
+                    yield
+                    return
+            if while_waiting is None:
+                message = f"Another Arc process has held {path} for {limits.LOCK_SECONDS} seconds."
+                raise ArcError("locked", message, "If it is suspended, resume or end it. Then try again.")
+            while_waiting()
+
+    @contextmanager
+    def lock_if_free(self, path: str, seconds: float = _GLANCE_SECONDS) -> Iterator[bool]:
+        """Holds it if it comes free within that time, and says so."""
         from filelock import FileLock, Timeout
 
-        path = f"{LOCAL}/lock"
         self._ignore_own_files()
         lock = FileLock(self.locate_own(path))
         try:
-            lock.acquire(timeout=limits.LOCK_SECONDS, poll_interval=0.02)
+            lock.acquire(timeout=seconds, poll_interval=0.02)
         except Timeout:
-            message = f"Another Arc process has held {path} for {limits.LOCK_SECONDS} seconds."
-            raise ArcError(
-                "locked", message, "If it is suspended, resume or end it. Then try again."
-            ) from None
+            pass
         except OSError as error:
             message = f"Cannot lock {path}: {error.strerror}."
             raise ArcError("write_failed", message, "Free some space or mend the permissions.") from None
         try:
-            yield
+            yield lock.is_locked
         finally:
             lock.release()
 
     def _ignore_own_files(self) -> None:
-        if not os.path.exists(self.locate(".arc/.gitignore")):
-            self.write(".arc/.gitignore", _IGNORE, via=LOCAL)
-
-
-_POLL_SECONDS = 0.05
-
-
-@contextmanager
-def lock_held(store: Store, path: str, while_waiting: Callable[[], object]) -> Iterator[None]:
-    """Waits for as long as another holds it, or until `while_waiting` raises."""
-    while True:
-        with lock_tried(store, path) as got:
-            if got:
-                yield
-                return
-        while_waiting()
-        time.sleep(_POLL_SECONDS)
-
-
-@contextmanager
-def lock_tried(store: Store, path: str, *, shared: bool = False) -> Iterator[bool]:
-    """Holds it if it is free, and says so. Those who only ask take it `shared`, so as not to see each other."""
-    real = store.locate_own(path)
-    try:
-        os.makedirs(os.path.dirname(real), exist_ok=True)
-        descriptor = os.open(real, os.O_RDWR | os.O_CREAT, 0o666)
-    except OSError as error:
-        raise _cannot_lock(path, error) from None
-    try:
-        yield _take(descriptor, path, shared)
-    finally:
-        os.close(descriptor)
-
-
-def _take(descriptor: int, path: str, shared: bool) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_NB | (fcntl.LOCK_SH if shared else fcntl.LOCK_EX))
-    except (BlockingIOError, PermissionError):
-        return False
-    except OSError as error:
-        raise _cannot_lock(path, error) from None
-    return True
-
-
-def _cannot_lock(path: str, error: OSError) -> ArcError:
-    message = f"Cannot lock {path}: {error.strerror}."
-    return ArcError("write_failed", message, "Free some space or mend the permissions.")
+        for path, patterns in _IGNORES.items():
+            if not os.path.exists(self.locate(path)):
+                self.write(path, patterns, via=LOCAL)

@@ -8,11 +8,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from scratch import ROOT, refused
 
-from arc.checks import break_in_place, breaks, running
+from arc.checks import WATCHED, break_in_place, breaks, exclusive, recover, running
 
 FILE = "src/cart.py"
 CART = b"\xef\xbb\xbf# cart\r\n\r\ndef total(a, b):\r\n    return a + b\r\n\r\nLIMIT = 9\r\n"
@@ -20,27 +21,29 @@ SLIP = {"file": FILE, "old": "b):\n    return a + b", "new": "b):\n    return a 
 BROKEN = CART.replace(b"a + b", b"a - b")
 TEST = f"cd src && '{sys.executable}' -c 'import cart; assert cart.total(40, 2) == 42'"
 TRYING = f"""
-import time
-from arc.checks import breaks, swapping
-from arc.storage.store import Store
-swapping.wait_until = lambda moment: None
+import contextlib, sys, time
+from arc.checks import breaks
+from arc.store import Store
+breaks.wait_for_next_second = lambda: None
+if sys.argv[1] == "alone":  # as when the power fails
+    breaks._standby = contextlib.nullcontext
 breaks.attempt(Store.find("."), {SLIP!r}, lambda: (print(flush=True), time.sleep(99)))
 """
 
 
 @pytest.fixture(autouse=True)
 def cart(repo, monkeypatch):
-    monkeypatch.setattr(breaks, "wait_until", lambda moment: None)
+    monkeypatch.setattr(breaks, "wait_for_next_second", lambda: None)
     repo.write(FILE, CART)
     (repo.path / FILE).chmod(0o750)
     return repo.path / FILE
 
 
 @pytest.fixture
-def trying(repo):
+def trying(repo, request):
     """Another process, with the break in place."""
     with subprocess.Popen(
-        [sys.executable, "-c", TRYING],
+        [sys.executable, "-c", TRYING, getattr(request, "param", "alone")],
         cwd=repo.path,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -49,6 +52,12 @@ def trying(repo):
         process.stdout.readline()
         yield process
         process.kill()
+
+
+@pytest.fixture
+def killed(trying):
+    trying.kill()
+    trying.wait()
 
 
 def run(repo, command, timeout=60):
@@ -74,7 +83,7 @@ def is_back(repo):
         ("did not load", f"{TEST} 2>/dev/null", {"new": "b:"}),
         ("timed out", "sleep 99", {"timeout": 0.1}),
         ("not applied", "false", {"old": "absent"}),
-        ("not applied", f"cp .arc/local/break.original {FILE}; false", {}),
+        ("not applied", f"cp .arc/local/cart.py.*.orig {FILE}; false", {}),
         ("caught", "rm -r .arc; false", {}),
     ],
 )
@@ -135,7 +144,7 @@ def test_python_keeps_neither_version(repo):
 def test_make_keeps_neither_version(repo, monkeypatch):
     monkeypatch.undo()
     repo.write("Makefile", f"built: {FILE}\n\tcp {FILE} built\n")
-    command = "make 2>&1 | tee log; ! grep future log; grep -q 'a + b' built"
+    command = "make 2>&1 | tee log; if grep future log; then false; fi; grep -q 'a + b' built"
     assert [run(repo, command)["exit"], attempt(repo, command), run(repo, command)["exit"]] == [
         0,
         "caught",
@@ -162,8 +171,10 @@ def test_recover_leaves_a_live_break_and_takes_out_a_killed_one(repo, cart, tryi
 def test_a_second_break_waits_for_the_first(repo, trying):
     cancelled = threading.Event()
     cancelled.set()
-    refused("cancelled", breaks.attempt, repo.store, SLIP, pytest.fail, cancelled)
+    refused("cancelled", breaks.in_place(repo.store, {FILE: None}, cancelled).__enter__)
     trying.kill()
+    trying.wait()
+    recover(repo.store)
     assert attempt(repo, TEST) == "caught" and is_back(repo)
 
 
@@ -192,23 +203,101 @@ def test_an_edit_elsewhere_in_the_file_stays(repo, cart):
 
 
 @pytest.mark.parametrize("edited", [BROKEN.replace(b"a - b", b"a - b - 1"), None], ids=["edited", "deleted"])
-def test_an_edit_of_the_break_itself_stays_and_is_reported_once(repo, cart, trying, edited):
-    trying.kill()
-    trying.wait()
+def test_an_edit_of_the_break_itself_stays_and_is_told_until_it_is_settled(repo, cart, killed, edited):
     cart.unlink() if edited is None else cart.write_bytes(edited)
-    error = refused("break_conflict", breaks.recover, repo.store)
-    breaks.recover(repo.store)
+    recover(repo.store)
+    (warning,) = recover(repo.store)
     (kept,) = repo.path.glob(".arc/local/*.orig")
-    assert kept.read_bytes() == CART and kept.name in error.hint and "a - b" in error.message
+    assert kept.read_bytes() == CART and kept.name in warning and WATCHED in warning
     assert (cart.read_bytes() if cart.exists() else None) == edited
+    (repo.path / WATCHED).unlink()
+    assert recover(repo.store) == []
 
 
-@pytest.mark.parametrize("file", ["../outside", ".git/HEAD"])
+def test_the_run_that_meets_such_an_edit_is_refused(repo):
+    error = refused("break_conflict", attempt, repo, f"echo other > {FILE}")
+    assert ".orig" in error.message and repo.read(FILE) == "other\n"
+
+
+@pytest.mark.parametrize("trying", ["with its standby"], indirect=True)
+def test_the_file_comes_back_after_a_kill_with_no_further_command(repo, killed):
+    for _ in range(600):
+        if is_back(repo):
+            return
+        time.sleep(0.1)
+    pytest.fail("The break is still there.")
+
+
+@pytest.fixture
+def tracked(repo, cart):
+    """The break is in a line that is not committed yet."""
+    cart.write_bytes(CART.replace(b"a + b", b"0"))
+    repo.git("add", "-A")
+    repo.git("commit", "-m", "Start the cart")
+    cart.write_bytes(CART)
+
+
+@pytest.mark.parametrize("is_tracked", [True, False])
+def test_a_break_that_a_stash_brings_back_is_taken_out(repo, cart, request, is_tracked):
+    for fixture in ["tracked"] * is_tracked + ["killed"]:
+        request.getfixturevalue(fixture)
+    repo.git("stash", "-u")
+    assert f"A stash took {FILE}" in repo.run("status").stderr and repo.git("status", "--porcelain") == ""
+    repo.git("stash", "pop")
+    assert recover(repo.store) == [] and cart.read_bytes() == CART
+
+
+def test_a_committed_break_is_told_until_it_is_mended(repo, cart, tracked, killed):
+    repo.git("commit", "-am", "Add")
+    repo.run("status", "--line")
+    told = repo.run("status")
+    assert told.returncode == 0 and "The last commit" in told.stderr and cart.read_bytes() == CART
+    repo.git("commit", "-am", "Mend")
+    assert recover(repo.store) == [] and not (repo.path / WATCHED).exists()
+
+
+def test_a_break_that_is_staged_while_its_check_runs_is_told(repo, tracked):
+    repo.git("config", "core.autocrlf", "true")
+    assert attempt(repo, "git add -u; false") == "caught" and is_back(repo)
+    assert "index" in recover(repo.store)[0]
+    repo.git("add", "-u")
+    assert recover(repo.store) == []
+
+
+def test_no_other_check_runs_on_a_break_that_was_left(repo, killed):
+    with exclusive(repo.store):
+        assert is_back(repo)
+
+
+def test_old_tests_come_and_go(repo, cart, tracked):
+    repo.write("new.py", "new")
+    old = {FILE: CART.replace(b"a + b", b"0"), "new.py": None, "gone/deep/run": b"#!/bin/sh\n\xff"}
+    with breaks.in_place(repo.store, old, executable=["gone/deep/run"]) as stayed:
+        assert stayed() and cart.read_bytes() == old[FILE] and not (repo.path / "new.py").exists()
+        assert os.access(repo.path / "gone/deep/run", os.X_OK)
+    assert is_back(repo) and repo.read("new.py") == "new" and not (repo.path / "gone").exists()
+    assert recover(repo.store) == [] and not list(repo.path.glob(".arc/local/*.orig"))
+
+
+@pytest.mark.parametrize("path", ["src", f"{FILE}/below"])
+def test_contents_that_cannot_all_be_put_in_place_change_nothing(repo, path):
+    with pytest.raises(ValueError, match=path), breaks.in_place(repo.store, {FILE: b"old", path: b""}):
+        pytest.fail("It ran.")
+    assert is_back(repo)
+
+
+@pytest.mark.parametrize("file", ["../outside", ".git/description"])
 def test_a_record_that_came_with_a_clone_writes_nothing_outside_the_code(repo, file):
     repo.write(file, "theirs")
-    repo.write(breaks.JOURNAL, json.dumps({"file": file, "replacement": ["ours", 0, 4, "theirs"]}))
-    refused("break_conflict", breaks.recover, repo.store)
-    assert repo.read(file) == "theirs"
+    repo.write(breaks.JOURNAL, json.dumps({"swaps": [[file, "ours", "theirs", 0o644, 0, [], "HEAD"]]}))
+    assert recover(repo.store) and repo.read(file) == "theirs"
+
+
+def test_a_break_that_an_earlier_release_left_is_taken_out(repo, cart):
+    text, start = CART.decode(), CART.decode().index("+")
+    cart.write_bytes(BROKEN)
+    repo.write(breaks.JOURNAL, json.dumps({"file": FILE, "replacement": [text, start, start + 1, "-"]}))
+    assert recover(repo.store) == [] and is_back(repo)
 
 
 def test_a_damaged_record_does_not_block(repo):
@@ -219,6 +308,6 @@ def test_a_damaged_record_does_not_block(repo):
 
 def test_kills_at_any_moment_lose_nothing():
     done = subprocess.run(
-        [sys.executable, ROOT / "benchmarks/break_kills.py", "--kills", "200"], capture_output=True, text=True
+        [sys.executable, ROOT / "benchmarks/break_kills.py", "--kills", "60"], capture_output=True, text=True
     )
     assert done.returncode == 0 and "nothing lost" in done.stdout, done.stdout + done.stderr

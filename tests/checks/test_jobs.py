@@ -1,4 +1,4 @@
-"""One run of a task's checks at a time."""
+"""One run of checks at a time in a checkout."""
 
 import subprocess
 import sys
@@ -6,14 +6,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from scratch import refused
+from scratch import ARC, refused
 
 from arc.checks import exclusive, running_check
 
 HOLDER = """
-from arc.checks import jobs
-from arc.storage.store import Store
-with jobs.exclusive(Store.find("."), "a1") as job:
+from arc.checks import exclusive
+from arc.store import Store
+with exclusive(Store.find("."), "a1") as job:
     job.tell("pytest 한글")
     print(flush=True)
     input()
@@ -48,10 +48,9 @@ def test_the_command_is_told_until_its_runner_is_killed(repo, holder):
     assert enter(repo.store, "a1") is None
 
 
-def test_a_second_caller_waits_for_the_same_task_only(repo, holder):
-    assert enter(repo.store, "b2") is None
+def test_a_second_caller_waits_whatever_its_task(repo, holder):
     with ThreadPoolExecutor() as pool:
-        second = pool.submit(enter, repo.store, "a1")
+        second = pool.submit(enter, repo.store, "b2")
         with pytest.raises(TimeoutError):
             second.result(0.5)
         holder.communicate(b"\n")
@@ -68,17 +67,31 @@ def test_a_wait_can_be_cancelled_also_within_one_process(repo):
     assert running_check(repo.store, "a1") is None
 
 
-def test_what_every_command_asks_needs_no_heavy_import(repo, holder):
+def test_what_every_command_asks_needs_no_heavy_import(repo):
+    enter(repo.store, "a1")
     script = """
 import sys
-from arc.storage.store import Store
+from arc.store import Store
 before = set(sys.modules)
-from arc.checks import breaks, jobs
-breaks.recover(Store.find("."))
-assert jobs.running(Store.find("."), "a1")
+from arc.checks import recover, running_check
+recover(Store.find("."))
+assert not running_check(Store.find("."), "a1")
 print(*set(sys.modules) - before)
 """
     added = subprocess.check_output([sys.executable, "-c", script], cwd=repo.path, text=True).split()
     assert {"filelock", "subprocess", "threading", "pathlib", "dataclasses", "shutil", "ast"}.isdisjoint(
         added
     )
+
+
+def test_a_check_may_run_the_promises(repo):
+    repo.finished()
+    repo.planned(check=f"'{ARC}' promises --run")
+    assert repo.project.verify()["checks"][0]["passed"]
+
+
+def test_local_files_stay_out_of_git_under_the_projects_own_ignore_file(repo):
+    repo.write(".arc/.gitignore", "*.bak\n!local/**\n")
+    repo.implement(repo.planned())
+    assert ".arc/local" not in repo.git("status", "--porcelain", "-uall")
+    assert repo.read(".arc/.gitignore") == "*.bak\n!local/**\n"
