@@ -5,12 +5,11 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import PLUGIN, TYPED_COMMANDS, Events, Installed, MarketplaceClient, is_note_in
+from arc.clients import PLUGIN, TYPED_COMMANDS, Events, Installed, MarketplaceClient, is_note_in
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
     from arc.clients.program import Program
-
 
 _COMMAND = """---
 description: "[Arc] {}"
@@ -23,10 +22,7 @@ Arc's hook reports what came of this. With no report nothing was decided: sugges
 class Claude(MarketplaceClient):
     name = "claude"
     call_seconds = 110.0
-    marks = (
-        "CLAUDE_CODE_CHILD_SESSION",
-    )  # its editor extensions set CLAUDECODE in the person's terminal too
-    hook_marks = (*marks, "AI_AGENT")
+    hook_marks = ("CLAUDE_CODE_CHILD_SESSION", "AI_AGENT")
     dialog = "three lines"
 
     events: ClassVar[Events] = {
@@ -61,8 +57,7 @@ class Claude(MarketplaceClient):
         return super().matchers | {"UserPromptExpansion": "|".join(f"arc:{verb}" for verb in TYPED_COMMANDS)}
 
     def owns(self, path: str, project: str) -> bool:
-        local = os.path.join(project, ".claude")
-        files = (f"{self.home()}/settings.json", f"{local}/settings.json", f"{local}/settings.local.json")
+        files = self.settings_files(project)
         folders = [os.path.join(project, name) for file in files for name in _folders_set_in(file)]
         # A folder that holds the whole project would leave none of its documents guarded.
         folders = [folder for folder in folders if not is_note_in(folder, f"{project}/README.md")]
@@ -70,13 +65,13 @@ class Claude(MarketplaceClient):
 
     def add_files(self, plugin: "Plugin") -> None:
         super().add_files(plugin)
-        plugin.add_hooks(self, plugin.hook(self))
+        self.add_hooks(plugin, plugin.hook(self.root, self.name))
         plugin.files[self.manifest] = {
             **plugin.identity,
             **plugin.credits,
             "commands": "./.claude-plugin/commands",
             "hooks": f"./{self.hooks}",
-            "mcpServers": {"arc": plugin.server(self)},
+            "mcpServers": {"arc": plugin.server(self.root)},
         }
         for verb, description in TYPED_COMMANDS.items():
             plugin.texts[f".claude-plugin/commands/{verb}.md"] = _COMMAND.format(description)
@@ -96,3 +91,6 @@ def _folders_set_in(settings: str) -> list[str]:
         return [os.path.expanduser(fields[key]) for key in keys]
     except (OSError, ValueError, TypeError):
         return []
+
+
+CLIENT = Claude()

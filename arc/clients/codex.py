@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, ClassVar
 
 from arc import __version__
-from arc.clients.base import MARKETPLACE, PLUGIN, Events, Installed, Json, MarketplaceClient
+from arc.clients import MARKETPLACE, PLUGIN, Events, Installed, Json, MarketplaceClient
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 class Codex(MarketplaceClient):
     name = "codex"
     call_seconds = 280.0
-    marks = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
     skill_prefix = "$arc:"
     dialog = "what fits"
 
@@ -37,7 +36,7 @@ class Codex(MarketplaceClient):
 
     def add_files(self, plugin: "Plugin") -> None:
         super().add_files(plugin)
-        plugin.add_hooks(self, plugin.shell_hook(self))
+        self.add_hooks(plugin, plugin.shell_hook(self.root, self.name))
         plugin.files[self.manifest]["extensions"] = {"com.openai": {"hooks": f"./{self.hooks}"}}
 
     def find(self, program: "Program") -> Installed | None:
@@ -61,3 +60,6 @@ class Codex(MarketplaceClient):
         listed = program.call(["app-server"], messages)["data"][0]["hooks"]
         ours = [hook for hook in listed if hook["pluginId"] == PLUGIN]
         return bool(ours) and all(h["enabled"] and h["trustStatus"] in ("trusted", "managed") for h in ours)
+
+
+CLIENT = Codex()

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import MARKETPLACE, Events, Installed, Json, MarketplaceClient
+from arc.clients import MARKETPLACE, Events, Installed, Json, MarketplaceClient
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 class Copilot(MarketplaceClient):
     name = "copilot"
     call_seconds = 570.0
-    marks = ("COPILOT_CLI",)
     dialog = "whole"
 
     # It has no event after compaction, so it gets the note with each prompt.
@@ -36,8 +35,8 @@ class Copilot(MarketplaceClient):
 
     def add_files(self, plugin: "Plugin") -> None:
         super().add_files(plugin)
-        hook = plugin.hook(self)
-        plugin.add_hooks(self, {"exec": hook["command"], "args": hook["args"]})
+        hook = plugin.hook(self.root, self.name)
+        self.add_hooks(plugin, {"exec": hook["command"], "args": hook["args"]})
         for name, text in plugin.agents.items():
             plugin.texts[f"com.github.copilot/agents/{name}.agent.md"] = text
 
@@ -47,3 +46,6 @@ class Copilot(MarketplaceClient):
             if (row["name"], row["marketplace"]) == ("arc", MARKETPLACE):
                 return Installed(row["installedFrom"] if row["source"] == "live" else copy, row["enabled"])
         return None
+
+
+CLIENT = Copilot()

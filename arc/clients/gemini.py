@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import LAUNCHER, TYPED_COMMANDS, Client, Events, Installed, Json, Step, is_note_in
+from arc.clients import TYPED_COMMANDS, Client, Events, Installed, Json, is_note_in
 from arc.rules.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
-    from arc.clients.program import Program
-
+    from arc.clients.program import Program, Step
 
 _FOLDERS_SEARCHED = 1_000  # it searches 50, but leaves out all that git ignores
 _NOT_SEARCHED = (".git", ".venv", "node_modules")
@@ -21,7 +20,6 @@ _NOT_SEARCHED = (".git", ".venv", "node_modules")
 class Gemini(Client):
     name = "gemini"
     call_seconds = 570.0
-    marks = ("GEMINI_CLI",)
 
     # It has no event after compaction, so it gets the note with each prompt.
     # In a clone Claude Code reads this hooks file too, so it may hold only events that Claude Code lacks.
@@ -81,8 +79,8 @@ class Gemini(Client):
 
     def add_files(self, plugin: "Plugin") -> None:
         # Without a name it signs each message with the command.
-        plugin.add_hooks(self, {"name": "arc", **plugin.shell_hook(self)})
-        plugin.files[self.manifest] = {**plugin.identity, "mcpServers": {"arc": plugin.server(self)}}
+        self.add_hooks(plugin, {"name": "arc", **plugin.shell_hook(self.root, self.name)})
+        plugin.files[self.manifest] = {**plugin.identity, "mcpServers": {"arc": plugin.server(self.root)}}
         for verb, description in TYPED_COMMANDS.items():
             command = f'description = "[Arc] {description}"\nprompt = "/arc:{verb} {{{{args}}}}"\n'
             plugin.texts[f"commands/arc/{verb}.toml"] = command
@@ -98,7 +96,7 @@ class Gemini(Client):
                 return Installed(row["path"], row["isActive"])
         return None
 
-    def adding(self, program: "Program", folder: str) -> list[Step]:
+    def adding(self, program: "Program", folder: str) -> "list[Step]":
         found = self.find(program)
         if found and found.folder == folder:
             return []
@@ -108,7 +106,7 @@ class Gemini(Client):
         )
         return [*_unlinking(program, found), link]
 
-    def removing(self, program: "Program") -> list[Step]:
+    def removing(self, program: "Program") -> "list[Step]":
         return _unlinking(program, self.find(program))
 
 
@@ -122,10 +120,10 @@ def _files_ending_in(name: str, cwd: str) -> list[str]:
     return found
 
 
-def _unlinking(program: "Program", found: Installed | None) -> list[Step]:
+def _unlinking(program: "Program", found: Installed | None) -> "list[Step]":
     if not found:
         return []
-    if not os.path.isfile(os.path.join(found.folder, LAUNCHER)):
+    if not os.path.isfile(os.path.join(found.folder, "scripts", "arc")):
         raise ArcError(
             "name_taken",
             f"Another Gemini extension is named arc: {found.folder}.",
@@ -139,3 +137,6 @@ def _as_code_if_marked_up(line: str) -> str:
         return line
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     return f"{fence} {line} {fence}"
+
+
+CLIENT = Gemini()

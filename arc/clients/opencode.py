@@ -5,13 +5,12 @@ import os
 import re
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients.base import Client, Events, Installed, Step
+from arc.clients import Client, Events, Installed
 from arc.rules.errors import ArcError
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
-    from arc.clients.program import Program
-
+    from arc.clients.program import Program, Step
 
 _SCRIPT = "arc/clients/opencode.js"
 _POINTER = 'export {{ default }} from {}; // written by "arc install"\n'
@@ -20,7 +19,6 @@ _POINTER = 'export {{ default }} from {}; // written by "arc install"\n'
 class OpenCode(Client):
     name = "opencode"
     call_seconds = 570.0
-    marks = ("OPENCODE",)
 
     events: ClassVar[Events] = {"tool.execute.before": ("judge",), "chat.message": ("note",)}
     edit_tools = ("write", "edit", "apply_patch")
@@ -39,9 +37,9 @@ class OpenCode(Client):
             "private": True,
             "type": "module",
             "main": _SCRIPT,
-            "mcpServers": {"arc": plugin.server(self)},
+            "mcpServers": {"arc": plugin.server(self.root)},
         }
-        plugin.add_hooks(self, plugin.hook(self))
+        self.add_hooks(plugin, plugin.hook(self.root, self.name))
         if plugin.python:  # a clone has it already
             with open(os.path.join(os.path.dirname(__file__), "opencode.js"), encoding="utf-8") as script:
                 plugin.texts[_SCRIPT] = script.read()
@@ -62,7 +60,7 @@ class OpenCode(Client):
             raise ArcError("name_taken", message, "Move or rename it, and run this again.")
         return Installed(json.loads(script[1]).removesuffix(f"/{_SCRIPT}"), enabled=True)
 
-    def adding(self, program: "Program", folder: str) -> list[Step]:
+    def adding(self, program: "Program", folder: str) -> "list[Step]":
         def write() -> None:
             os.makedirs(os.path.dirname(self._pointer), exist_ok=True)
             with open(self._pointer, "w", encoding="utf-8") as pointer:
@@ -71,9 +69,12 @@ class OpenCode(Client):
         found = self.find(program)
         return [] if found and found.folder == folder else [(f"write {self._pointer}", write)]
 
-    def removing(self, program: "Program") -> list[Step]:
+    def removing(self, program: "Program") -> "list[Step]":
         return [(f"remove {self._pointer}", lambda: os.remove(self._pointer))] if self.find(program) else []
 
     @property
     def _pointer(self) -> str:
         return os.path.join(self.home(), "plugins", "arc.js")
+
+
+CLIENT = OpenCode()

@@ -6,11 +6,12 @@ import re
 import shlex
 import shutil
 import subprocess
+from typing import Any
 
 from arc import __version__
-from arc.clients import OTHER
-from arc.clients.base import LAUNCHER, Client, Json
 
+Json = dict[str, Any]
+LAUNCHER = "scripts/arc"
 WINDOWS = os.name == "nt"
 _SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
 
@@ -18,7 +19,8 @@ _SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
 class Plugin:
     """`python` is the interpreter that Arc is installed in.
 
-    Where it is None the files are for a clone, which reaches Arc through uv and the client's placeholder.
+    Where it is None the files are for a clone, which reaches Arc through uv and `root`: the client's
+    placeholder for the plugin's folder.
     """
 
     def __init__(self, python: str | None, agents: dict[str, str]) -> None:
@@ -35,10 +37,10 @@ class Plugin:
             "keywords": ["workflow", "plan", "approval"],
         }
         self.texts: dict[str, str] = {}
-        server = self._add_launcher() if python else self.server(OTHER)
+        server = self._add_launcher() if python else self.server("${PLUGIN_ROOT}")
         self.files: dict[str, Json] = {
-            OTHER.manifest: {"$schema": f"{_SCHEMAS}/plugin.schema.json", **self.identity, **self.credits},
-            OTHER.servers: {
+            "plugin.json": {"$schema": f"{_SCHEMAS}/plugin.schema.json", **self.identity, **self.credits},
+            "mcp.json": {
                 "$schema": f"{_SCHEMAS}/mcp.schema.json",
                 "mcpServers": {"arc": {"type": "stdio", **server}},
             },
@@ -50,48 +52,41 @@ class Plugin:
         }
         return self.texts | {name: f"{text}\n" for name, text in documents.items()}
 
-    def command(self, client: Client) -> list[str]:
+    def command(self, root: str) -> list[str]:
         """What runs Arc."""
         if self.python:
             # -P keeps the current folder off sys.path, or a project's own json.py would run inside the hook.
             return [self.python, "-P", "-m", "arc"]
         # --no-config keeps a project's .python-version or uv.toml from choosing the interpreter.
-        return ["uv", "run", "--quiet", "--no-config", "--script", f"{client.root}/{LAUNCHER}"]
+        return ["uv", "run", "--quiet", "--no-config", "--script", f"{root}/{LAUNCHER}"]
 
-    def server(self, client: Client) -> Json:
-        command, *args = self.command(client)
+    def server(self, root: str) -> Json:
+        command, *args = self.command(root)
         return {"command": command, "args": [*args, "mcp"]}
 
-    def hook(self, client: Client) -> Json:
+    def hook(self, root: str, client: str) -> Json:
         """For a client that can run it with no shell."""
-        command, *args = self.command(client)
-        return {"command": command, "args": [*args, "hook", client.name]}
+        command, *args = self.command(root)
+        return {"command": command, "args": [*args, "hook", client]}
 
-    def shell_hook(self, client: Client) -> Json:
+    def shell_hook(self, root: str, client: str) -> Json:
         """For a client that runs it in a POSIX shell, or on Windows in PowerShell."""
-        program, *words, last = self.command(client)
+        program, *words, last = self.command(root)
         if not self.python:
             last = f'"{last}"'  # both shells read this, and the placeholder may be left for them to expand
         elif WINDOWS:
             program = "& '" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", program) + "'"  # each of these ends a string
         else:
             program = shlex.quote(program)
-        return {"command": " ".join([program, *words, last, "hook", client.name])}
-
-    def add_hooks(self, client: Client, hook: Json) -> None:
-        groups = {}
-        for event in client.events:
-            matcher = {"matcher": f"^({client.matchers[event]})$"} if event in client.matchers else {}
-            groups[event] = [{**matcher, "hooks": [{"type": "command", **hook}]}]
-        self.files.setdefault(client.hooks, {})["hooks"] = groups
+        return {"command": " ".join([program, *words, last, "hook", client])}
 
     def _add_launcher(self) -> Json:
         """The standard forbids an absolute `command`, and Codex drops such a server without a word."""
-        self.texts[LAUNCHER] = f'#!/bin/sh\nexec {shlex.join(self.command(OTHER))} "$@"\n'
+        self.texts[LAUNCHER] = f'#!/bin/sh\nexec {shlex.join(self.command(""))} "$@"\n'
         if not WINDOWS:
             return {"command": f"./{LAUNCHER}", "args": ["mcp"]}
         # cmd reads the file in the console's code page, and chcp would swallow the server's input.
-        line = subprocess.list2cmdline(self.command(OTHER)).replace("%", "%%")
+        line = subprocess.list2cmdline(self.command("")).replace("%", "%%")
         self.texts[f"{LAUNCHER}.cmd"] = f"@chcp 65001 >nul <nul\r\n@{line} %*\r\n"
         return {"command": f"./{LAUNCHER}.cmd", "args": ["mcp"]}
 

@@ -7,11 +7,13 @@ import shlex
 import shutil
 import subprocess
 import threading
+from collections.abc import Callable
 from typing import Any
 
-from arc.clients.base import Json, Step
 from arc.rules.errors import ArcError
 
+Step = tuple[str, Callable[[], object]]
+"""One act of installing: how to name it to the user, and how to do it."""
 _PATIENCE_SECONDS = 120
 
 
@@ -59,7 +61,7 @@ class Program:
         except ValueError as error:
             raise self._failure(command, f"Its answer is not JSON: {answer[:200]}") from error
 
-    def call(self, command: list[str], messages: list[Json]) -> Any:
+    def call(self, command: list[str], messages: list[dict[str, Any]]) -> Any:
         """Sends JSON-RPC messages to the server that `command` starts, and gives the result of the last."""
         pipe = subprocess.PIPE
         with subprocess.Popen(

@@ -17,15 +17,15 @@ from typing import Annotated, Literal, TypedDict
 
 import typer
 
-from arc.clients import named
-from arc.clients.base import LAUNCHER, Client, Step
-from arc.clients.plugin import Plugin
-from arc.clients.program import Program
+from arc.clients import Client, named
+from arc.clients.plugin import LAUNCHER, Plugin
+from arc.clients.program import Program, Step
 from arc.commands import Line, reply
 from arc.commands.arguments import CLIENT_NAMES, ClientArgument
 from arc.rules.errors import ArcError
 from arc.store import BUNDLE
 
+RECEIPT = ".arc-installed"  # the language, then a line to each file: its name, a tab and its digest
 SKILL_DESCRIPTIONS: dict[str, dict[str, str]] = {
     "en": {},
     "ko": {
@@ -36,6 +36,11 @@ SKILL_DESCRIPTIONS: dict[str, dict[str, str]] = {
         "do": "[Arc] 파일 몇 개만 고치는 작고 분명한 변경에 사용",
     },
 }
+To = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", file_okay=False, help="Only the plugin's folder; no client is run."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
 
 
 class Changes(TypedDict):
@@ -49,43 +54,70 @@ class Changes(TypedDict):
     dry_run: bool
 
 
+def command(
+    client: ClientArgument = None,
+    to: To = None,
+    language: Annotated[
+        Literal["en", "ko"] | None,
+        typer.Option(help="Of the skills' descriptions. By default, as before, or en."),
+    ] = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Put Arc into an agent client. Run it again after an upgrade.
+
+    Example: arc install claude
+    """
+    changes = install(client, to, language, dry_run=dry_run)
+    then = "Point your client at that folder." if to else named(client).first_step
+    reply(changes, lambda _: _lines(changes, "write", "Wrote", then))
+
+
+def uninstall_command(client: ClientArgument = None, to: To = None, dry_run: DryRun = False) -> None:
+    """Take Arc out of an agent client. Your projects' .arc/ folders stay.
+
+    Example: arc uninstall claude
+    """
+    changes = uninstall(client, to, dry_run=dry_run)
+    then = (
+        "Arc is uninstalled." if changes["files"] or changes["commands"] else "Arc was not installed there."
+    )
+    reply(changes, lambda _: _lines(changes, "remove", "Removed", then))
+
+
 def install(client: str | None, to: Path | None, language: str | None, *, dry_run: bool) -> Changes:
-    target, program = _target(client, to)
+    folder, program = _target(client, to)
     _refuse_without_package()
-    language = language or installed_language(target)
-    files = contents(client, language)
-    refuse_to_overwrite(target, files)
-    steps = named(client).adding(program, str(target)) if program else []
-    edited = edited_files(target)
+    language = language or next((line for line in _receipt(folder)[:1] if line in SKILL_DESCRIPTIONS), "en")
+    files = _contents(client, language)
+    _refuse_to_overwrite(folder, files)
+    steps = named(client).adding(program, str(folder)) if program else []
+    kept = _edited(folder)
     if not dry_run:
         with _writing():
-            _remove_folder(target, edited)
-            _write_folder(target, files, language)
-            _take(steps)
-    return _changes(target, sorted(files), steps, edited, dry_run)
+            _remove_folder(folder, kept)
+            _write_folder(folder, files, language)
+            for _, take in steps:
+                take()
+    return _changes(folder, sorted(files), steps, kept, dry_run)
 
 
 def uninstall(client: str | None, to: Path | None, *, dry_run: bool) -> Changes:
-    target, program = _target(client, to)
-    files, edited = installed_files(target), edited_files(target)
+    folder, program = _target(client, to)
+    files, kept = list(_digests(folder)), _edited(folder)
     steps = named(client).removing(program) if program else []
     if not dry_run:
         with _writing():
-            _take(steps)
-            _remove_folder(target, edited)
-    return _changes(target, files, steps, edited, dry_run)
-
-
-def _take(steps: list[Step]) -> None:
-    for _, take in steps:
-        take()
+            for _, take in steps:
+                take()
+            _remove_folder(folder, kept)
+    return _changes(folder, files, steps, kept, dry_run)
 
 
 def _changes(
-    target: Path, files: list[str], steps: list[Step], kept: dict[str, str], dry_run: bool
+    folder: Path, files: list[str], steps: list[Step], kept: dict[str, str], dry_run: bool
 ) -> Changes:
     commands = [line for line, _ in steps]
-    return Changes(folder=str(target), files=files, commands=commands, kept=[*kept.values()], dry_run=dry_run)
+    return Changes(folder=str(folder), files=files, commands=commands, kept=[*kept.values()], dry_run=dry_run)
 
 
 @contextmanager
@@ -101,10 +133,12 @@ def _target(client: str | None, to: Path | None) -> tuple[Path, Program | None]:
     """The plugin's folder, and the client that is to be told about it."""
     if to:
         return to.expanduser().resolve(), None
-    assert client
+    if not client:
+        raise typer.BadParameter(f"name a client ({CLIENT_NAMES}), or a folder with --to")
     program = Program(client)
     _refuse_unreadable_settings(named(client))
-    return default_folder(client), program
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    return (data / "arc-workflow" / client).resolve(), program
 
 
 def _refuse_unreadable_settings(client: Client) -> None:
@@ -130,15 +164,6 @@ def _refuse_without_package() -> None:
         )
 
 
-RECEIPT = ".arc-installed"  # the language, then a line to each file: its name, a tab and its digest
-_SECONDS_TO_INSTALL = 10
-
-
-def default_folder(client: str) -> Path:
-    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    return (data / "arc-workflow" / client).resolve()
-
-
 def generate(clients: Iterable[Client], python: str | None) -> dict[str, str]:
     agents = {path.stem: path.read_text("utf-8") for path in Path(BUNDLE).glob("agents/*.md")}
     plugin = Plugin(python, agents)
@@ -147,7 +172,7 @@ def generate(clients: Iterable[Client], python: str | None) -> dict[str, str]:
     return plugin.contents()
 
 
-def contents(client: str | None, language: str) -> dict[str, bytes]:
+def _contents(client: str | None, language: str) -> dict[str, bytes]:
     root = Path(BUNDLE)
     sources = [path for part in ("skills", "agents") for path in (root / part).rglob("*") if path.is_file()]
     files = {path.relative_to(root).as_posix(): path.read_bytes() for path in sources}
@@ -159,33 +184,18 @@ def contents(client: str | None, language: str) -> dict[str, bytes]:
     return files | {name: text.encode() for name, text in generated.items()}
 
 
-def installed_files(folder: Path) -> list[str]:
-    return list(_digests(folder))
-
-
-def edited_files(folder: Path) -> dict[str, str]:
+def _edited(folder: Path) -> dict[str, str]:
     """Each of Arc's files that has changed since the install, and a free name to keep it under."""
     edited = {}
     for name, digest in _digests(folder).items():
-        if (folder / name).is_file() and _is_edited(folder / name, digest, folder / RECEIPT):
+        if (folder / name).is_file() and hashlib.sha256((folder / name).read_bytes()).hexdigest() != digest:
             names = (f"{name}.edited-{number}" for number in count(1))
             edited[name] = next(kept for kept in names if not os.path.lexists(folder / kept))
     return edited
 
 
-def _is_edited(path: Path, digest: str, receipt: Path) -> bool:
-    if not digest:  # the first release kept none
-        return path.stat().st_mtime > receipt.stat().st_mtime + _SECONDS_TO_INSTALL
-    return hashlib.sha256(path.read_bytes()).hexdigest() != digest
-
-
-def installed_language(folder: Path) -> str:
-    """So that an upgrade keeps it."""
-    return next((language for language in _receipt(folder)[:1] if language in SKILL_DESCRIPTIONS), "en")
-
-
-def refuse_to_overwrite(folder: Path, files: dict[str, bytes]) -> None:
-    ours = installed_files(folder)
+def _refuse_to_overwrite(folder: Path, files: dict[str, bytes]) -> None:
+    ours = _digests(folder)
     foreign = [name for name in sorted(files) if name not in ours and os.path.lexists(folder / name)]
     foreign += [str(up) for name in files for up in Path(name).parents if (folder / up).is_file()]
     if foreign:
@@ -210,7 +220,7 @@ def _write_folder(folder: Path, files: dict[str, bytes], language: str) -> None:
 def _remove_folder(folder: Path, edited: dict[str, str]) -> None:
     for name, kept in edited.items():
         (folder / name).rename(folder / kept)
-    for name in [*installed_files(folder), RECEIPT]:
+    for name in [*_digests(folder), RECEIPT]:
         (folder / name).unlink(missing_ok=True)
         for parent in Path(name).parents:
             with suppress(OSError):  # a folder that still holds something stays
@@ -229,53 +239,7 @@ def _receipt(folder: Path) -> list[str]:
     return path.read_text("utf-8", "replace").splitlines() if path.is_file() else []
 
 
-To = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", file_okay=False, help="Only the plugin's folder; no client is run."),
-]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
-
-
-def command(
-    client: ClientArgument = None,
-    to: To = None,
-    language: Annotated[
-        Literal["en", "ko"] | None,
-        typer.Option(help="Of the skills' descriptions. By default, as before, or en."),
-    ] = None,
-    dry_run: DryRun = False,
-) -> None:
-    """Put Arc into an agent client. Run it again after an upgrade.
-
-    Example: arc install claude
-    """
-
-    _require_target(client, to)
-    changes = install(client, to, language, dry_run=dry_run)
-    then = "Point your client at that folder." if to else named(client).first_step
-    reply(changes, lambda _: _lines(changes, "write", "Wrote", then))
-
-
-def uninstall_command(client: ClientArgument = None, to: To = None, dry_run: DryRun = False) -> None:
-    """Take Arc out of an agent client. Your projects' .arc/ folders stay.
-
-    Example: arc uninstall claude
-    """
-
-    _require_target(client, to)
-    changes = uninstall(client, to, dry_run=dry_run)
-    then = (
-        "Arc is uninstalled." if changes["files"] or changes["commands"] else "Arc was not installed there."
-    )
-    reply(changes, lambda _: _lines(changes, "remove", "Removed", then))
-
-
-def _require_target(client: str | None, to: Path | None) -> None:
-    if not client and not to:
-        raise typer.BadParameter(f"name a client ({CLIENT_NAMES}), or a folder with --to")
-
-
-def _lines(changes: "Changes", verb: str, done: str, then: str) -> Iterator[Line]:
+def _lines(changes: Changes, verb: str, done: str, then: str) -> Iterator[Line]:
     dry_run, files = changes["dry_run"], changes["files"]
     if files:
         yield f"{f'Would {verb}' if dry_run else done} {len(files)} files in {changes['folder']}"

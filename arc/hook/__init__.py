@@ -1,45 +1,18 @@
 """`arc hook CLIENT`: a client's event comes in on standard input, and Arc's answer goes out.
 
-It runs before every edit, so only a gate or a typed command may import anything heavy.
+It runs before every edit, so what the other events need is imported late.
 """
 
 import json
 import os
 import re
 import sys
-from typing import Any
 
-from arc.clients import CLIENTS, attends, named, way_to_run, ways_around
-from arc.clients.base import TYPED_COMMANDS, Client, Json
+from arc.clients import CLIENTS, TYPED_COMMANDS, Client, Json, attends, way_to_run, ways_around
 from arc.hook import guard
 from arc.rules import limits
-from arc.rules.errors import ArcError
 from arc.rules.text import printable
 from arc.store import Store
-
-Reply = dict[str, object]
-
-
-def deny(client: str, reason: str) -> Reply:
-    from_clone = sys.argv[0].endswith("/scripts/arc")  # then the person has no `arc` on PATH
-    to_person = ways_around(client, f'"{sys.argv[0]}"' if from_clone else "arc")
-    return named(client).denial(reason, printable(to_person))
-
-
-def tell(client: str, event: str, text: str) -> Reply:
-    """For the model."""
-    return named(client).context(event, text)
-
-
-def show(client: str, text: str) -> Reply:
-    """For the person."""
-    return {"systemMessage": named(client).verbatim(printable(text))}
-
-
-def stop(client: str, text: str) -> Reply:
-    """For the person, in place of sending their prompt to the model."""
-    return {"continue": False, "stopReason": named(client).verbatim(printable(text))}
-
 
 # An MCP server's tool is known only by its name and arguments.
 _WRITES = {
@@ -49,6 +22,86 @@ _WRITES = {
 _LEAVES_FILES_ALONE = {"read", "get", "list", "view", "directory", "folder", "comment"}
 _PATHS = {"path", "file", "filepath", "filename", "relativepath", "pathinproject", "source", "destination"}
 _ELSEWHERE = {"owner", "repo", "repository", "projectid", "bucket", "host", "url", "dryrun"}
+
+
+def main(argv: list[str]) -> int:
+    if len(argv) != 1 or argv[0] not in CLIENTS or sys.stdin.isatty():
+        print(f"Usage: arc hook {'|'.join(CLIENTS)}\nA client runs this: see `arc install`.", file=sys.stderr)
+        return 2
+    if reply := _answer(CLIENTS[argv[0]]):
+        print(json.dumps(reply))
+    return 0
+
+
+def _answer(client: Client) -> Json | None:
+    """It never raises, as most clients let an edit through when its hook crashes, and one blocks every edit."""
+    is_call, folders = True, [os.environ.get(client.project_variable) or "."]
+    try:
+        payload = _read_payload()
+        is_call = payload["hook_event_name"] == client.before_tool
+        cwd = os.path.abspath(payload.get("cwd") or ".")
+        folders.append(cwd)
+        if not is_call:
+            return _converse(client, payload, cwd)
+        paths = _paths_written(client, payload, cwd)
+        folders += map(os.path.dirname, paths)
+        return _judge(client, payload, paths, cwd)
+    except Exception as error:
+        if not any(map(guard.is_at_work, folders)):
+            return None
+        cause = printable(f"{str(error).rstrip('.')}. If that goes on, `arc doctor` may say why.")
+        if is_call:
+            return _deny(client, f"Arc denies a call that it cannot read or judge: {cause}")
+        return client.message(f"Arc's hook failed: {cause}")
+
+
+def _read_payload() -> Json:
+    content = sys.stdin.buffer.read(limits.HOOK_PAYLOAD_BYTES + 1)
+    if len(content) > limits.HOOK_PAYLOAD_BYTES:
+        raise ValueError(f"it is larger than {limits.HOOK_PAYLOAD_BYTES // 2**20} MB")
+    payload: Json = json.loads(content)
+    if not isinstance(payload.get("tool_input"), dict):
+        payload["tool_input"] = {"input": payload.get("tool_input")}  # a bare patch
+    return payload
+
+
+def _project(client: Client, cwd: str) -> Store:
+    """The session's project. In some clients `cwd` follows the model's `cd`."""
+    store = guard.project_at(cwd)
+    return store if store.exists else Store.find(os.environ.get(client.project_variable) or cwd)
+
+
+def _judge(client: Client, payload: Json, paths: list[str], cwd: str) -> Json | None:
+    tool, arguments = payload["tool_name"], payload["tool_input"]
+    if tool in client.shell_tools:
+        reason = guard.judge_command(str(arguments.get("command")), _project(client, cwd).root)
+        return _deny(client, reason) if reason else None
+    for path in paths:
+        reason = guard.judge_write(path)
+        if reason and not _is_its_own(client, path, cwd):
+            redirection = client.redirection(arguments, cwd) if tool in client.edit_tools else None
+            return redirection or _deny(client, reason)
+    return None
+
+
+def _deny(client: Client, reason: str) -> Json:
+    from_clone = sys.argv[0].endswith("/scripts/arc")  # then the person has no `arc` on PATH
+    to_person = ways_around(client.name, f'"{sys.argv[0]}"' if from_clone else "arc")
+    return client.denial(reason, to_person)
+
+
+def _is_its_own(client: Client, path: str, cwd: str) -> bool:
+    """The session may have started in a folder below the project's, and moved since."""
+    folders = {cwd, os.environ.get(client.project_variable) or cwd, _project(client, cwd).root}
+    return any(client.owns(path, os.path.realpath(folder)) for folder in folders)
+
+
+def _paths_written(client: Client, payload: Json, cwd: str) -> list[str]:
+    tool, arguments = payload["tool_name"], payload["tool_input"]
+    if tool in client.edit_tools:
+        return written_paths(client, arguments, cwd)
+    # Some clients ignore matchers, and send every tool.
+    return paths_written_by_server(tool, arguments, cwd) if re.fullmatch(client.server_tools, tool) else []
 
 
 def written_paths(client: Client, tool_input: Json, cwd: str) -> list[str]:
@@ -66,6 +119,12 @@ def written_paths(client: Client, tool_input: Json, cwd: str) -> list[str]:
     if not all(isinstance(name, str) for name in names):
         raise ValueError("a file's name is not text")
     return [path for name in names for path in client.files_meant(name, tool_input, cwd)]
+
+
+def _patched(patch: str) -> list[str]:
+    # A header with white space around it counts too.
+    headers = re.findall(r"(?m)^[^\S\n]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)
+    return [name.strip() for name in headers]
 
 
 def paths_written_by_server(tool: str, tool_input: Json, cwd: str) -> list[str]:
@@ -86,114 +145,31 @@ def paths_written_by_server(tool: str, tool_input: Json, cwd: str) -> list[str]:
     return paths
 
 
-def typed_command(payload: dict[str, object]) -> tuple[str, str] | None:
+def _converse(client: Client, payload: Json, cwd: str) -> Json | None:
+    event, store = payload["hook_event_name"], _project(client, cwd)
+    jobs = client.events.get(event, ())
+    command = _typed_command(payload) if "typed" in jobs else None
+    is_attended = attends(client.name, os.environ)
+    if command and not is_attended:
+        way = way_to_run(command[0], None)
+        return client.refusal(f"Nothing was decided: Arc cannot tell that a person typed this. {way}")
+    waiting = guard.waiting_tasks(store.root) if "gate" in jobs and is_attended else []
+    if command or waiting:
+        from arc.hook.chat import Chat
+
+        chat = Chat(store, client, event, str(payload.get("session_id")))
+        return chat.obey(*command) if command else chat.show_gate(waiting)
+    if "note" in jobs:
+        from arc.hook.note import session_note
+
+        if note := session_note(store.root, client.name):
+            return client.context(event, note)
+    return None
+
+
+def _typed_command(payload: Json) -> tuple[str, str] | None:
     """The verb and the words after it, if the whole prompt is one of a person's commands."""
     name = payload.get("command_name")
     prompt = f"/{name} {payload.get('command_args') or ''}" if name else str(payload.get("prompt"))
     match = re.fullmatch(r"(?s)/arc:(\w+)(\s.*|)", prompt)
     return (match[1], match[2].strip()) if match and match[1] in TYPED_COMMANDS else None
-
-
-def _patched(patch: str) -> list[str]:
-    # A header with white space around it counts too.
-    headers = re.findall(r"(?m)^[^\S\n]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)
-    return [name.strip() for name in headers]
-
-
-Payload = dict[str, Any]
-
-
-def main(argv: list[str]) -> int:
-    if len(argv) != 1 or argv[0] not in CLIENTS or sys.stdin.isatty():
-        print(
-            f"Usage: arc hook {'|'.join(CLIENTS)}\nA client runs this: see `arc install`.",
-            file=sys.stderr,
-        )
-        return 2
-    if reply := _answer(argv[0]):
-        print(json.dumps(reply))
-    return 0
-
-
-def _answer(client: str) -> Reply | None:
-    try:
-        payload = _read_payload()
-        jobs = CLIENTS[client].events.get(payload["hook_event_name"], ())
-        cwd = os.path.abspath(payload.get("cwd") or ".")
-        if "judge" in jobs:
-            return _judge(CLIENTS[client], payload, cwd)
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        # Most clients let an edit through when its hook crashes. So refuse, but only where Arc is at work.
-        if not _note(_project(client, "."), client):
-            return None
-        reason = f"Arc denies a call that it cannot read: {error}. If that goes on, `arc doctor` may say why."
-        return deny(client, reason)
-    return _converse(client, jobs, payload, cwd)
-
-
-def _read_payload() -> Any:
-    content = sys.stdin.buffer.read(limits.HOOK_PAYLOAD_BYTES + 1)
-    if len(content) > limits.HOOK_PAYLOAD_BYTES:
-        raise ValueError(f"it is larger than {limits.HOOK_PAYLOAD_BYTES // 2**20} MB")
-    return json.loads(content)
-
-
-def _project(client: str, cwd: str) -> Store:
-    """The session's project. In some clients `cwd` follows the model's `cd`."""
-    store = guard.project_at(cwd)
-    return store if store.exists else Store.find(os.environ.get(CLIENTS[client].project_variable) or cwd)
-
-
-def _judge(client: Client, payload: Payload, cwd: str) -> Reply | None:
-    tool, arguments = payload["tool_name"], payload.get("tool_input")
-    if not isinstance(arguments, dict):
-        arguments = {"input": arguments}  # a bare patch
-    if tool in client.shell_tools:
-        reason = guard.judge_command(str(arguments.get("command")), _project(client.name, cwd).root)
-        return deny(client.name, reason) if reason else None
-    if tool in client.edit_tools:
-        paths = written_paths(client, arguments, cwd)
-    elif re.fullmatch(client.server_tools, tool):
-        paths = paths_written_by_server(tool, arguments, cwd)
-    else:  # some clients ignore matchers, and send every tool
-        return None
-    for path in paths:
-        reason = guard.judge_write(path)
-        if reason and not _is_its_own(client, path, cwd):
-            redirection = client.redirection(arguments, cwd) if tool in client.edit_tools else None
-            return redirection or deny(client.name, reason)
-    return None
-
-
-def _is_its_own(client: Client, path: str, cwd: str) -> bool:
-    """The session may have started in a folder below the project's, and moved since."""
-    folders = {cwd, os.environ.get(client.project_variable) or cwd, _project(client.name, cwd).root}
-    return any(client.owns(path, os.path.realpath(folder)) for folder in folders)
-
-
-def _note(store: Store, client: str) -> str | None:
-    from arc.hook.messages import session_note  # an edit needs none of it
-
-    return session_note(store.root, client)
-
-
-def _converse(client: str, jobs: tuple[str, ...], payload: Payload, cwd: str) -> Reply | None:
-    event, store = payload["hook_event_name"], _project(client, cwd)
-    command = typed_command(payload) if "typed" in jobs else None
-    waiting = guard.waiting_tasks(store.root) if "gate" in jobs else []
-    if not command and not waiting:
-        note = _note(store, client) if "note" in jobs else None
-        return tell(client, event, note) if note else None
-    if not attends(client, os.environ):
-        if not command:
-            return None
-        way = way_to_run(command[0], None)
-        return stop(client, f"Nothing was decided: Arc cannot tell that a person typed this. {way}")
-
-    from arc.hook.chat import Chat
-
-    chat = Chat(store, client, event, str(payload.get("session_id")))
-    try:
-        return chat.obey(*command) if command else chat.show_gate(waiting)
-    except ArcError as error:
-        return stop(client, str(error))

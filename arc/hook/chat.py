@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from arc.clients import named
+from arc.clients import Client, Json
 from arc.commands.approve import approve, at_gate, check_through
 from arc.commands.drop import drop
 from arc.commands.pause import pause
@@ -11,7 +11,6 @@ from arc.commands.reject import reject
 from arc.gate import Gate, wording
 from arc.gate.report import report_at
 from arc.gate.wording import concerns_in_a_line
-from arc.hook import Reply, show, stop, tell
 from arc.rules import limits
 from arc.rules.errors import ArcError
 from arc.rules.text import some
@@ -22,10 +21,10 @@ _SHORTEST_ID = 4  # of one that starts a reason, so that "a" or "add" is never t
 
 
 class Chat:
-    def __init__(self, store: Store, client: str, event: str, session: str) -> None:
+    def __init__(self, store: Store, client: Client, event: str, session: str) -> None:
         self._store, self._client, self._event, self._session = store, client, event, session
 
-    def show_gate(self, waiting: list[str]) -> Reply | None:
+    def show_gate(self, waiting: list[str]) -> Json | None:
         """At the end of a turn: the first gate that this session has not seen."""
         for task_id in waiting:
             with suppress(ArcError):  # the code may have changed since it was submitted
@@ -33,21 +32,23 @@ class Chat:
                 if not self._was_shown(gate):
                     name = f" {task_id}" if waiting[1:] else ""
                     ways = f"Type /arc:approve{name}{' --waive WHY' if gate.unmet else ''}, or /arc:reject{name} WHY."
-                    return show(self._client, self._present(gate, ways))
+                    return self._client.message(self._present(gate, ways))
         return None
 
-    def obey(self, verb: str, words: str) -> Reply:
-        return {"approve": self._approve, "reject": self._reject, "drop": self._drop, "pause": self._pause}[
-            verb
-        ](words)
+    def obey(self, verb: str, words: str) -> Json:
+        verbs = {"approve": self._approve, "reject": self._reject, "drop": self._drop, "pause": self._pause}
+        try:
+            return verbs[verb](words)
+        except ArcError as error:
+            return self._client.refusal(str(error))
 
-    def _approve(self, words: str) -> Reply:
+    def _approve(self, words: str) -> Json:
         name, through, waiver = _approval_in(words)
         gate = at_gate(self._store, name, waiving=waiver is not None)
         check_through(gate, through)
         if not self._was_shown(gate):
             ways = "Nothing is approved yet. To approve this, type the command again."
-            return stop(self._client, self._present(gate, ways))
+            return self._client.refusal(self._present(gate, ways))
         task = approve(
             self._store,
             gate.task.id,
@@ -55,24 +56,24 @@ class Chat:
             digest=gate.digest,
             waiver=waiver,
             through=through,
-            client=self._client,
+            client=self._client.name,
         )
         deed = f"approved {gate.name} of task {task['id']}" + (f", through {through}" if through else "")
         writable = f" You may write: {some(task['writable'], 20)}." if task.get("writable") else ""
         return self._done(deed, f"Carry on: {task['next']['text']}{writable}")
 
-    def _reject(self, words: str) -> Reply:
+    def _reject(self, words: str) -> Json:
         name, reason = self._task_and_reason(words)
-        task = reject(self._store, name, reason, channel="typed", client=self._client)
+        task = reject(self._store, name, reason, channel="typed", client=self._client.name)
         return self._done(
             f"sent task {task['id']} back", f"Their reason: {reason}\nAnswer it, then `submit` again."
         )
 
-    def _drop(self, words: str) -> Reply:
+    def _drop(self, words: str) -> Json:
         name, reason = self._task_and_reason(words)
         if reason and not reason.startswith("-m "):  # it may be a mistyped id, and then no task is dropped
             name, reason = words, ""
-        task = drop(self._store, name, channel="typed", reason=reason[3:] or None, client=self._client)
+        task = drop(self._store, name, channel="typed", reason=reason[3:] or None, client=self._client.name)
         return self._done(f"dropped task {task['id']}", "Stop work on it, and leave its changes as they are.")
 
     def _task_and_reason(self, words: str) -> tuple[str | None, str]:
@@ -80,18 +81,18 @@ class Chat:
         is_id = len(first) >= _SHORTEST_ID and any(id.startswith(first) for id in self._store.task_ids())
         return (first, rest) if is_id else (None, words)
 
-    def _pause(self, _: str) -> Reply:
+    def _pause(self, _: str) -> Json:
         pause(self._store)
         return self._done("paused Arc", "No gate applies now. `resume` a task only if they ask.")
 
-    def _done(self, deed: str, then: str) -> Reply:
-        told = tell(self._client, self._event, f"Arc: the person {deed}. {then}")
-        return told | show(self._client, f"You {deed}.")
+    def _done(self, deed: str, then: str) -> Json:
+        told = self._client.context(self._event, f"Arc: the person {deed}. {then}")
+        return told | self._client.message(f"You {deed}.")
 
     def _present(self, gate: Gate, ways: str) -> str:
         report, task_id = report_at(gate), gate.task.id
         text = wording.summary_text(report)
-        if len(text) > named(self._client).longest_message:
+        if len(text) > self._client.longest_message:
             return f"Task {task_id} has too much at its gate to show here. In a terminal, run: arc approve {task_id}"
         shown = [*self._shown()[-limits.TAKEN_TASKS :], self._mark(gate)]
         self._store.save(_SHOWN, dump({"shown": shown}), durable=False)

@@ -1,4 +1,7 @@
-"""May the model write this file, or run this command? This runs before every edit, so it takes no lock."""
+"""May the model write this file, or run this command? And if not, why?
+
+This runs before every edit, so it takes no lock, and imports late what only some edits need.
+"""
 
 import os
 import re
@@ -6,14 +9,22 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from arc.rules.errors import ArcError
-from arc.rules.scope import is_reserved
+from arc.rules.scope import Scope, is_reserved
+from arc.rules.shapes import PLAN
 from arc.rules.standing import Standing
 from arc.rules.task import Task
-from arc.rules.text import printable
-from arc.store import Store, rescue, tasks
-from arc.store.git import ask_git, git_top, tree_around
-from arc.store.settings import requires_task
+from arc.rules.text import printable, some
+from arc.store import Store, tasks
+from arc.store.git import ask_git, git_top, tree_around, upward
 from arc.store.tasks import SCRATCH, project_around
+
+_MOST_TASKS = 3
+_MOST_SCRATCH_BYTES = 1024 * 1024
+# A client's local settings are often ignored too, and can turn its hooks off.
+_SETTINGS = r"(?i)(?:^|/)\.[^/]+/(?:settings|hooks|config)[./]"
+_NEEDS_TASK = (
+    "Arc: this project allows edits only within a task. Start one: skill `do` if it is small, else `plan`."
+)
 
 
 class Binding(NamedTuple):
@@ -23,6 +34,58 @@ class Binding(NamedTuple):
     open_tasks: list[tuple[Task, Standing]]
     lost: dict[str, ArcError]
     unreadable: ArcError | None = None
+
+
+def judge_write(path: str) -> str | None:
+    """Why the model may not write this file, or None if it may. A link counts as what it leads to."""
+    real = os.path.realpath(path)
+    own = store_of(os.path.dirname(real))
+    store, open_tasks, lost, unreadable = binding_of(own)
+    relative = os.path.relpath(real, own.root).replace(os.sep, "/")
+    for task, standing in open_tasks:
+        # The plan of a lost task, or its copy in a worktree, is not the one that Arc would read.
+        is_at_home = store is own and task.id not in lost
+        if standing.writable.allows(relative) and (is_at_home or not is_reserved(relative)):
+            return None
+    if unreadable:
+        return printable(f"Arc denies edits: {unreadable.message} Tell the person. {unreadable.hint}")
+    if not open_tasks:
+        return _without_task(own)
+
+    ids = [task.id for task, _ in open_tasks]
+    if not is_reserved(relative) and _is_scratch(store, ids, real):
+        return None
+    start = f"Arc denies this edit of {relative}"
+    if len(lost) == len(ids):
+        return printable(f"{start}. {lost[ids[0]]}")
+    reason = _why_not(relative, [pair for pair in open_tasks if pair[0].id not in lost])
+    if store is not own:
+        if is_reserved(relative):
+            reason = "this worktree has no task of its own."
+        reason += f" To carry the task on in this worktree, `resume {'TASK' if ids[1:] else ids[0]}` here."
+    return printable(" ".join([f"{start}: {reason}", *map(str, lost.values())]))
+
+
+def judge_command(command: str, cwd: str) -> str | None:
+    if "arc" not in command.lower():
+        return None
+
+    from arc.hook.commands import persons_verb_in
+
+    verb = persons_verb_in(command)
+    if not verb or not is_at_work(cwd):
+        return None
+    return f"Arc: `{verb}` is not yours to run. Only the person decides: stop and ask them."
+
+
+def is_at_work(folder: str) -> bool:
+    """Are edits there held to anything? It never raises: in doubt, they are wherever there is a .arc/."""
+    try:
+        store = store_of(folder)
+        binding = binding_of(store)
+        return bool(binding.open_tasks or binding.unreadable or _without_task(store))
+    except Exception:
+        return any(os.path.isdir(os.path.join(above, ".arc")) for above in upward(folder))
 
 
 def project_at(cwd: str) -> Store:
@@ -70,6 +133,8 @@ def _taken_up(store: Store) -> Binding:
     except ArcError as error:
         return Binding(store, [], {}, error)
     for task_id in ids:
+        from arc.store import rescue
+
         try:
             if loss := rescue.loss_of(store, task_id):
                 lost[task_id] = loss.error
@@ -89,17 +154,29 @@ def _is_closed(store: Store, task_id: str) -> bool:
     return task is not None and task.closed
 
 
-_MOST_BYTES = 1024 * 1024
-# A client's local settings are often ignored too, and can turn its hooks off.
-_SETTINGS = r"(?i)(?:^|/)\.[^/]+/(?:settings|hooks|config)[./]"
+def _without_task(store: Store) -> str | None:
+    """Why an edit is denied where no task is taken up, if it is."""
+    if tasks.read_taken(store).paused:
+        return None
+    around = project_around(store)
+    if around and not store.exists:
+        return _without_task(around)
+
+    from arc.store.settings import requires_task
+
+    try:
+        return _NEEDS_TASK if requires_task(store) else None
+    except ArcError as error:
+        cause = f"Arc denies edits: this project's config asks for a task, and cannot be used. {error}"
+        return printable(f"{cause} To work without Arc, the person runs `arc pause`.")
 
 
-def is_scratch(store: Store, owners: list[str], real: str) -> bool:
+def _is_scratch(store: Store, owners: list[str], real: str) -> bool:
     """`owners` are the tasks taken up. When they are over, what they made is guarded like any other file."""
     marks = [os.fsencode(f"{owner} {real}") + b"\0" for owner in owners]
     if os.path.lexists(real):
         with suppress(ArcError):
-            made = store.read(SCRATCH, _MOST_BYTES) or b""
+            made = store.read(SCRATCH, _MOST_SCRATCH_BYTES) or b""
             return any(mark in made for mark in marks)
         return False
 
@@ -116,72 +193,62 @@ def is_scratch(store: Store, owners: list[str], real: str) -> bool:
     return True
 
 
-_NEEDS_TASK = (
-    "Arc: this project allows edits only within a task. Start one: skill `do` if it is small, else `plan`."
-)
+def _why_not(path: str, open_tasks: list[tuple[Task, Standing]]) -> str:
+    """Arc cannot tell which task the agent works on. It names the one whose plan has the file, or else each."""
+    owners = [
+        pair for pair in open_tasks if _phases_that_write(path, pair[0]) or _is_submitted(path, pair[0])
+    ]
+    meant = sorted(owners or open_tasks, key=lambda pair: pair[1].waits_for is not None)
+    if is_reserved(path) and not owners:
+        own = some([file for _, standing in meant for file in standing.writable.artifacts]) or "none"
+        return f"it is one of Arc's or git's own files. Of those you may write only: {own}. Use Arc's verbs."
+    if len(meant) == 1:
+        return _reason(path, *meant[0])
+    reasons = [f"- {task.state['title'][:40]}: {_reason(path, task, standing)}" for task, standing in meant]
+    if rest := meant[_MOST_TASKS:]:
+        reasons[_MOST_TASKS:] = [f"- Also {some([task.id for task, _ in rest])}: see `resume`."]
+    return "\n".join(["no task taken up here allows it. Follow the line for your task.", *reasons])
 
 
-def judge_write(path: str) -> str | None:
-    """Why the model may not write this file, or None if it may. A link counts as what it leads to."""
-    real = os.path.realpath(path)
-    own = store_of(os.path.dirname(real))
-    store, open_tasks, lost, unreadable = binding_of(own)
-    relative = os.path.relpath(real, own.root).replace(os.sep, "/")
-    for task, standing in open_tasks:
-        # The plan of a lost task, or its copy in a worktree, is not the one that Arc would read.
-        is_at_home = store is own and task.id not in lost
-        if standing.writable.allows(relative) and (is_at_home or not is_reserved(relative)):
-            return None
-    if unreadable:
-        return printable(f"Arc denies edits: {unreadable.message} Tell the person. {unreadable.hint}")
-    if not open_tasks:
-        return _without_task(own)
-
-    # Late, as an edit that is allowed needs neither.
-    from arc.hook import messages
-
-    ids = [task.id for task, _ in open_tasks]
-    if not is_reserved(relative) and is_scratch(store, ids, real):
-        return None
-    start = f"Arc denies this edit of {relative}"
-    if len(lost) == len(ids):
-        return printable(f"{start}. {lost[ids[0]]}")
-    reason = messages.why_not(relative, [pair for pair in open_tasks if pair[0].id not in lost])
-    if store is not own:
-        carry_on = (
-            f"To carry the task on in this worktree, `resume {ids[0] if len(ids) == 1 else 'TASK'}` here."
-        )
-        if is_reserved(relative):
-            reason = "this worktree has no task of its own."
-        reason += f" {carry_on}"
-    return printable(" ".join([f"{start}: {reason}", *map(str, lost.values())]))
+def _phases_that_write(path: str, task: Task) -> list[str]:
+    if task.plan is None:
+        return []
+    return [
+        name for name, phase in task.phases.items() if Scope.of(phase, task.plan, task.rules).allows(path)
+    ]
 
 
-def judge_command(command: str, cwd: str) -> str | None:
-    if "arc" not in command.lower():
-        return None
-
-    from arc.hook.commands import persons_verb_in
-
-    verb = persons_verb_in(command)
-    if not verb:
-        return None
-    store = store_of(cwd)
-    binding = binding_of(store)
-    if not (binding.open_tasks or binding.unreadable or _without_task(store)):
-        return None
-    return f"Arc: `{verb}` is not yours to run. Only the person decides: stop and ask them."
+def _is_submitted(path: str, task: Task) -> bool:
+    """Is it in a plan that has yet to be approved?"""
+    plan = task.submission.get("plan") if task.submission else None
+    return plan is not None and Scope(["steps", "docs"], plan).allows(path)
 
 
-def _without_task(store: Store) -> str | None:
-    """Why an edit is denied where no task is taken up, if it is."""
-    if tasks.read_taken(store).paused:
-        return None
-    around = project_around(store)
-    if around and not store.exists:
-        return _without_task(around)
-    try:
-        return _NEEDS_TASK if requires_task(store) else None
-    except ArcError as error:
-        cause = f"Arc denies edits: this project's config asks for a task, and cannot be used. {error}"
-        return printable(f"{cause} To work without Arc, the person runs `arc pause`.")
+def _reason(path: str, task: Task, standing: Standing) -> str:
+    plan_file = task.state["artifacts"].get(PLAN)
+    if standing.waits_for and task.plan:
+        return f"task {task.id} is queued behind task {standing.waits_for}, which must be done first."
+    if standing.status == "waiting" and standing.gate["name"] == PLAN:
+        if task.plan is None:
+            return f"the plan of task {task.id} waits for the person's approval. Stop and ask them."
+        if _is_submitted(path, task) and not _phases_that_write(path, task):
+            return (
+                f"the amendment of task {task.id} that adds it waits for the person. "
+                "Meanwhile, work on the approved files can go on."
+            )
+    elif standing.status == "stale" or standing.gate["name"] != task.phase["name"]:
+        return f"task {task.id} is not as it was approved. `resume` gives the next step."
+    if task.plan is None:
+        return f"task {task.id} has no approved plan. Finish {plan_file}, then `submit`."
+
+    phases = _phases_that_write(path, task)
+    if not phases and plan_file is None:
+        way = "A follow-up keeps its task's scope. For a wider one, `reopen plan`."
+    elif not phases:
+        way = f"If the work needs it, add it to a step's `files` in {plan_file}, change nothing else, and `submit`."
+    elif task.position(phases[-1]) > task.position(standing.phase):
+        way = f"Leave it for the {phases[-1]} phase."
+    else:
+        way = f"To change it, `reopen {phases[-1]}`."
+    allowed = some(standing.writable.describe()) or "no code"
+    return f"in {standing.phase}, task {task.id} may change only {allowed}. {way}"

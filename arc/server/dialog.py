@@ -8,8 +8,7 @@ from mcp.server.mcpserver import Context, Elicit, Resolve
 from mcp_types import CallToolResult
 from pydantic import BaseModel, Field, create_model
 
-from arc.clients import named
-from arc.clients.base import Client
+from arc.clients import Client, named
 from arc.commands.approve import approve, at_gate
 from arc.commands.reject import reject
 from arc.commands.submit import submit as submit_phase

@@ -1,7 +1,6 @@
 """The manifests, and `arc install --to`. tests/clients installs into the real clients."""
 
 import json
-import os
 import re
 
 import jsonschema
@@ -117,12 +116,12 @@ def test_an_edited_file_is_kept_and_named(repo, plugin):
     assert sorted(contents(plugin).values()) == [b"first", b"second"]
 
 
-def test_an_edit_is_kept_where_the_first_release_wrote_the_folder(plugin):
+def test_an_edit_is_kept_where_the_receipt_has_no_digests(plugin):
     install_to(plugin)
     receipt, skill = plugin / ".arc-installed", plugin / "skills/do/SKILL.md"
     receipt.write_text(re.sub("\t.*", "", receipt.read_text()))
-    os.utime(skill, (0, receipt.stat().st_mtime + 60))
-    assert install_to(plugin)["kept"] == ["skills/do/SKILL.md.edited-1"]
+    skill.write_text("mine")
+    assert "skills/do/SKILL.md.edited-1" in install_to(plugin)["kept"]
 
 
 def test_a_damaged_receipt_removes_nothing_outside_its_folder(plugin):

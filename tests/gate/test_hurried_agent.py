@@ -6,7 +6,7 @@ import pytest
 from scratch import plan_text, refused
 
 from arc.commands.approve import approve
-from arc.hook.messages import session_note
+from arc.hook.note import session_note
 
 
 def edit_state(repo, task, change):

@@ -9,7 +9,7 @@ from scratch import Repo, plan_text, refused
 from arc.commands.drop import drop
 from arc.commands.pause import pause
 from arc.hook import guard
-from arc.hook.messages import session_note
+from arc.hook.note import session_note
 
 
 def worktree(repo, path=".claude/worktrees/w1"):

@@ -1,5 +1,6 @@
 """`arc hook`, run as a client runs it. tests/clients shows that the real clients send these payloads."""
 
+import io
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 from hook_caller import ATTENDED, EDITS, Hook, patch
 from scratch import Repo, plan_text
 
+import arc.hook
 from arc.clients import CLIENTS
 from arc.commands.pause import pause
 from arc.rules import limits
@@ -171,19 +173,19 @@ def test_the_payload_limit(repo, tmp_path):
     assert "larger than 32 MB" in elsewhere.call("Write", edit)
 
 
-def test_judging_an_edit_needs_no_library_process_or_lock(repo):
-    repo.planned()
+@pytest.mark.parametrize("case", ["no task", "no plan", "allowed", "denied"])
+def test_judging_an_edit_needs_few_modules_and_no_library_process_or_lock(repo, case):
+    if case != "no task":
+        repo.drafted() if case == "no plan" else repo.planned(
+            files=["README.md" if case == "allowed" else "a"]
+        )
     script = (
         "import sys; before = set(sys.modules); from arc.__main__ import main; main();"
-        "print(*{name.partition('.')[0] for name in set(sys.modules) - before}, file=sys.stderr)"
+        "print(*set(sys.modules) - before, file=sys.stderr)"
     )
-    payload = {
-        "hook_event_name": "PreToolUse",
-        "tool_name": "Write",
-        "tool_input": {"file_path": "README.md"},
-    }
-    before = snapshot(repo.path)
+    payload = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"path": "README.md"}}
     with repo.store.lock():
+        before = snapshot(repo.path)
         done = subprocess.run(
             [sys.executable, "-c", script, "hook", "claude"],
             cwd=repo.path,
@@ -191,8 +193,38 @@ def test_judging_an_edit_needs_no_library_process_or_lock(repo):
             capture_output=True,
             text=True,
         )
-    assert "this edit of README.md" in done.stdout and snapshot(repo.path) == before
-    assert set(done.stderr.split()) - (sys.stdlib_module_names - {"subprocess", "dataclasses"}) == {"arc"}
+        assert snapshot(repo.path) == before
+    assert ("this edit of README.md" in done.stdout) == (case in ("no plan", "denied"))
+    packages = [name.partition(".")[0] for name in done.stderr.split()]
+    slow = {"subprocess", "dataclasses", "pathlib", "shutil", "tempfile", "inspect", "threading", "datetime"}
+    assert set(packages) - (sys.stdlib_module_names - slow) == {"arc"}
+    assert packages.count("arc") <= 20, done.stderr
+
+
+@EACH_CLIENT
+def test_a_fault_in_arc_denies_only_where_arc_is_at_work(repo, tmp_path, client, monkeypatch, capsys):
+    def answer(cwd, path):
+        edit = {"tool_name": CLIENTS[client].edit_tools[0], "tool_input": {"path": str(path)}}
+        payload = {"hook_event_name": CLIENTS[client].before_tool, "cwd": str(cwd), **edit}
+        monkeypatch.chdir(cwd)
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(payload).encode())))
+        assert arc.hook.main([client]) == 0
+        return capsys.readouterr().out
+
+    repo.planned()
+    other = Repo.create(tmp_path / "other")
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+    monkeypatch.setattr(arc.hook.guard, "binding_of", lambda _: 1 / 0)
+    assert '"deny"' in answer(repo.path, "src/greet.py")
+    assert '"deny"' in answer(other.path, repo.path / "src/greet.py")
+    assert not answer(other.path, "src/greet.py")
+
+
+def test_a_requirement_that_arc_does_not_know_crashes_nothing(repo):
+    task = repo.drafted()
+    repo.replace(f".arc/states/{task}.state.json", '"criteria"', '"telepathy"')
+    assert Hook(repo).edit("src/greet.py")
+    assert "telepathy" in Hook(repo).send("SessionStart")["systemMessage"]
 
 
 # A client's own files

@@ -9,7 +9,7 @@ from scratch import Repo, plan_text, refused
 from arc.commands.pause import pause
 from arc.commands.status import status_line
 from arc.hook import guard
-from arc.hook.messages import session_note
+from arc.hook.note import session_note
 
 
 def problems(repo):
