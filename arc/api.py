@@ -54,6 +54,7 @@ class Project:
         source: str | os.PathLike[str] | None = None,
         amends: str | None = None,
         base: str | None = None,
+        request: str | None = None,
     ) -> TaskView:
         """Start a task, take it up, and write its plan: from the template, or from the file `source`.
 
@@ -73,6 +74,7 @@ class Project:
             source=path,
             amends=amends,
             base=base,
+            request=request,
         )
 
     def status(self, task: str | None = None, *, all: bool = False) -> Overview:

@@ -16,7 +16,19 @@ from arc.rules.errors import ArcError
 
 _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
 _PANELS = {
-    "Anyone": ("new", "status", "resume", "show", "step", "verify", "submit", "reopen", "log", "promises"),
+    "Anyone": (
+        "new",
+        "status",
+        "resume",
+        "show",
+        "step",
+        "verify",
+        "submit",
+        "wait",
+        "reopen",
+        "log",
+        "promises",
+    ),
     "Teams": ("check", "resolve"),
     "A person": ("approve", "reject", "drop", "pause", "review"),
     "Set-up": ("install", "uninstall", "doctor", "mcp", "hook", "workflow"),

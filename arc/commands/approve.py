@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated
 
@@ -20,17 +21,23 @@ from arc.commands.arguments import (
     no_terminal,
     refuse_agents,
     screen,
+    scripts_may_decide,
 )
-from arc.commands.view import TaskView, choose, task_lines, view
+from arc.commands.view import TaskView, choose_task, home_of, task_lines, view
 from arc.gate import Gate, passing, wording
-from arc.gate.report import diff_at, report_at
+from arc.gate.report import Report, diff_at, report_at
 from arc.rules.errors import ArcError
-from arc.rules.shapes import PLAN, Channel
-from arc.rules.text import checked_reason, folded, suggestion
+from arc.rules.shapes import DONE, PLAN, Answer, Channel, Choice, Said, Then
+from arc.rules.text import checked_reason, folded, some, suggestion
 from arc.store import Store
 from arc.store.editing import editing
-from arc.store.settings import load_config
 from arc.team import signing
+
+_DIFF_TONES = {"+": "good", "-": "bad", "@": "accent", "d": "title"}
+_THEN = {
+    "commit": "Once it is done, the agent commits.",
+    "pr": "Once it is done, the agent opens a pull request.",
+}
 
 
 def command(
@@ -38,7 +45,23 @@ def command(
     task: TaskOption = None,
     through: Annotated[
         str | None,
-        typer.Option(metavar="PHASE", help="Let the later gates up to PHASE pass without waiting."),
+        typer.Option(
+            metavar="PHASE", help="Let the later gates pass without waiting: up to PHASE, or all with `done`."
+        ),
+    ] = None,
+    choose: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=ANSWER", help="Answer a choice with an option's number or your own words."),
+    ] = None,
+    remark: Annotated[
+        list[str] | None,
+        typer.Option("-m", "--message", metavar="TEXT", help="A remark for the agent to follow."),
+    ] = None,
+    then: Annotated[
+        Then | None,
+        typer.Option(
+            metavar="commit|pr", help="Once it is done, have the agent commit, or open a pull request."
+        ),
     ] = None,
     waive: Annotated[
         str | None, typer.Option(metavar="WHY", help="Pass the gate though its requirements are not met.")
@@ -47,29 +70,75 @@ def command(
 ) -> None:
     """Show what is at the gate, then ask.
 
-    Example: arc approve --through docs
+    Example: arc approve --through done --choose Q1=2
     """
-    from arc.commands.arguments import screen, scripts_may_decide
-
-    store, name = project_store(), either(name, task)
     refuse_agents("approve")
+    name = either(name, task)
+    store, chosen, remarks = home_of(project_store(), name), choices_in(choose or []), remark or []
     channel: Channel = "terminal" if digest is None else "script"
     if digest is None:
         if not (is_terminal(sys.stdin) and is_terminal(screen())):
             raise no_terminal("approve")
         gate = at_gate(store, name, waiving=waive is not None)
-        through = ask_to_approve(gate, waive, through)
+        through = _ask_to_approve(gate, waive, through, then, chosen, remarks)
         name, digest = gate.task.id, gate.digest
     elif not scripts_may_decide(store):
         message = "Scripts may not approve in this project."
         raise ArcError("script_approvals_off", message, "Run `arc approve` in a terminal.")
-    approved = approve(store, name, channel=channel, digest=digest, waiver=waive, through=through)
-    reply(approved, task_lines)
+    approved = approve(
+        store,
+        name,
+        channel=channel,
+        digest=digest,
+        waiver=waive,
+        through=through,
+        choose=chosen,
+        remarks=remarks,
+        then=then,
+    )
+    reply(approved, lambda shown: task_lines(shown, store))
+
+
+def approve(
+    store: Store,
+    name: str | None,
+    *,
+    channel: Channel,
+    digest: str,
+    waiver: str | None = None,
+    through: str | None = None,
+    choose: Mapping[str, str] = {},
+    remarks: Sequence[str] = (),
+    then: Then | None = None,
+    client: str | None = None,
+) -> TaskView:
+    """`digest` names what the person saw. If that is no longer what is there, nothing is approved."""
+    said: Said = {} if waiver is None else {"waiver": checked_reason(waiver)}
+    seen = as_seen(store, name, digest, waiving=bool(waiver))
+    check_waiver(seen, waiver)
+    check_through(seen, through)
+    if through:
+        said["through"] = folded(through)
+    if answers := answers_to(seen, choose):
+        said["answers"] = answers
+    if remarks:
+        said["remarks"] = list(map(checked_reason, remarks))
+    if then:
+        said["then"] = then
+    approval = passing.approved(seen, channel, said)
+    signing.sign(store, seen.task, approval)  # outside the lock: the key may ask for a touch or a passphrase
+    with editing(store, seen.task.id) as task:
+        if task.latest != seen.task.latest:
+            as_seen(store, task.id, digest, waiving=bool(waiver))
+        task.state["kept"] |= seen.task.state["kept"]
+        seen.work.keep_snapshot()
+        passing.enter(store, task, approval)
+    return view(store, task, client)
 
 
 def at_gate(store: Store, name: str | None, *, waiving: bool = False) -> Gate:
     """What there is to decide on. With a waiver, a task need not have been submitted."""
-    gate = Gate.inspect(store, choose(store, name, waiting=True))
+    gate = Gate.inspect(store, choose_task(store, name, waiting=True))
     task = gate.task
     if gate.name == PLAN and gate.reading.plan is None and gate.reading.error:
         raise gate.reading.error  # no waiver helps: the engine could not tell which files may change
@@ -86,6 +155,14 @@ def at_gate(store: Store, name: str | None, *, waiving: bool = False) -> Gate:
     return gate
 
 
+def as_seen(store: Store, name: str | None, digest: str, *, waiving: bool = False) -> Gate:
+    gate = at_gate(store, name, waiving=waiving)
+    if gate.digest != digest.strip().lower():
+        message = f"What is at the gate is not what was shown: its digest is now {gate.digest}. Nothing was decided."
+        raise ArcError("digest_mismatch", message, "Look at it again, then decide.")
+    return gate
+
+
 def check_waiver(gate: Gate, waiver: str | None) -> None:
     if waiver is None and gate.unmet:
         why = gate.task.submission.get("blocked", "") if gate.task.submission else ""
@@ -95,82 +172,110 @@ def check_waiver(gate: Gate, waiver: str | None) -> None:
 
 
 def check_through(gate: Gate, through: str | None) -> None:
-    if through is None or folded(through) in (gate.name, *gate.grantable):
+    possible = [DONE, *gate.later_phases] if gate.may_grant else []
+    if through is None or folded(through) in (gate.name, *possible):
         return
-    settings = load_config(gate.store)
-    if settings["mode"] == "team" and not settings["approve_through"]:
+    if not gate.may_grant and gate.task.position(gate.name) >= gate.task.position(PLAN):
         hint = "Approve without --through. To allow it, put `approve_through: true` in the base's config."
         raise ArcError("approve_through_off", "In team mode, every gate waits for a person.", hint)
-    hint = suggestion(through, gate.grantable) if gate.grantable else "Approve without --through."
+    hint = suggestion(through, possible) if possible else "Approve without --through."
     raise ArcError("unknown_phase", f"`{through}` is not a later gate that can be approved from here.", hint)
 
 
-def approve(
-    store: Store,
-    name: str | None,
-    *,
-    channel: Channel,
-    digest: str,
-    waiver: str | None = None,
-    through: str | None = None,
-    client: str | None = None,
-) -> TaskView:
-    """`digest` names what the person saw. If that is no longer what is there, nothing is approved."""
-    waiver = None if waiver is None else checked_reason(waiver)
-    seen = as_seen(store, name, digest, waiving=bool(waiver))
-    check_waiver(seen, waiver)
-    check_through(seen, through)
-    approval = passing.approved(seen, channel, waiver, through and folded(through))
-    signing.sign(store, seen.task, approval)  # outside the lock: the key may ask for a touch or a passphrase
-    with editing(store, seen.task.id) as task:
-        if task.latest != seen.task.latest:
-            as_seen(store, task.id, digest, waiving=bool(waiver))
-        task.state["kept"] |= seen.task.state["kept"]
-        seen.work.keep_snapshot()
-        passing.enter(store, task, approval)
-    return view(store, task, client)
+def choices_in(words: Sequence[str]) -> dict[str, str]:
+    """Each is ID=ANSWER."""
+    pairs = [word.partition("=") for word in words]
+    if not all(id.strip() and answer.strip() for id, _, answer in pairs):
+        raise ArcError("usage", "An answer is ID=NUMBER or ID=TEXT.", "Write it as in `--choose Q1=2`.")
+    return {id.strip(): answer.strip() for id, _, answer in pairs}
 
 
-def as_seen(store: Store, name: str | None, digest: str, *, waiving: bool = False) -> Gate:
-    gate = at_gate(store, name, waiving=waiving)
-    if gate.digest != digest.strip().lower():
-        message = f"What is at the gate is not what was shown: its digest is now {gate.digest}. Nothing was decided."
-        raise ArcError("digest_mismatch", message, "Look at it again, then decide.")
-    return gate
+def answers_to(gate: Gate, chosen: Mapping[str, str]) -> list[Answer]:
+    """A choice that the person leaves alone takes the advice. One that they answered before may be answered anew."""
+    every = gate.reading.plan.get("choices", []) if gate.reading.plan else []
+    given, ids = {folded(id): text.strip() for id, text in chosen.items()}, [choice["id"] for choice in every]
+    if unknown := [id for id in chosen if folded(id) not in map(folded, ids)]:
+        hint = f"It has: {some(ids)}." if ids else "To tell the agent something, use -m TEXT."
+        raise ArcError("usage", f"This gate has no choice {some(unknown)}.", hint)
+    due = [choice for choice in every if choice in gate.choices or folded(choice["id"]) in given]
+    return [_answer(choice, given.get(folded(choice["id"])) or "1") for choice in due]
 
 
-_DIFF_TONES = {"+": "good", "-": "bad", "@": "accent", "d": "title"}
+def _answer(choice: Choice, text: str) -> Answer:
+    options = {str(number): option for number, option in enumerate(choice["options"], 1)}
+    if text not in options and text not in choice["options"] and len(text) == 1 and text.isdecimal():
+        message = f"{choice['id']} has {len(options)} options, and no option {text}."
+        raise ArcError("usage", message, "Give an option's number, or answer in a few words.")
+    answer = options.get(text) or checked_reason(text)
+    return {"id": choice["id"], "ask": choice["ask"], "answer": answer, "advised": answer == options["1"]}
 
 
-def ask_to_approve(gate: Gate, waiver: str | None, through: str | None) -> str | None:
-    """Returns the phase that the person grants, if any. It is refused unless they say yes."""
+def _ask_to_approve(
+    gate: Gate,
+    waiver: str | None,
+    through: str | None,
+    then: Then | None,
+    chosen: dict[str, str],
+    remarks: list[str],
+) -> str | None:
+    """Returns the grant, if any, and adds to `chosen` and `remarks`. It is refused unless the person says yes."""
     check_through(gate, through)
+    answers_to(gate, chosen)
     report = report_at(gate)
     say([*wording.summary(report), ""], screen())
     check_waiver(gate, waiver)
 
-    offer = gate.worth_granting[-1] if gate.worth_granting and not through else None
     has_diff = any(file.out_of_scope or (report.covers_code and not file.approved) for file in report.files)
-    keys = [f"t: approve through {offer}"] if offer else []
-    keys += ["d: the diff"] if has_diff else []
-    beside = [
-        ("quiet", wording.grant_hint(report, "arc approve") if offer and report.is_plan_gate else ""),
-        ("warn", f"Waived: {waiver}" if waiver else ""),
-        ("bad", wording.concerns_in_a_line(report.concerns)),
-    ]
+    keys = {
+        "t: through done": gate.worth_granting and not through,
+        "c: choose": gate.choices,
+        "m: add a remark": True,
+        "d: the diff": has_diff,
+    }
     question = f"Approve {gate.name}{f', and let the gates through {through} pass' if through else ''}?"
     while True:
+        beside = [
+            (
+                "quiet",
+                wording.grant_hint(report, "arc approve") if report.is_plan_gate and not through else "",
+            ),
+            ("quiet", wording.THROUGH_DONE if through and folded(through) == DONE else ""),
+            *(("accent", f"{a['id']}: {a['answer']}") for a in answers_to(gate, chosen) if not a["advised"]),
+            *(("accent", f"Remark: {remark}") for remark in remarks),
+            ("accent", _THEN[then] if then else ""),
+            ("warn", f"Waived: {waiver}" if waiver else ""),
+            ("bad", wording.concerns_in_a_line(report.concerns)),
+        ]
         say([line for line in beside if line[1]], screen())
-        answer = ask(question, f"({', '.join(keys)}) " if keys else "")
-        if answer != "d":
-            break
-        _page(diff_at(gate, report) or "No line differs.")
-    if answer == "t" and offer:
-        return offer
-    if answer not in YES:
-        hint = f"To send it back: arc reject {gate.task.id} -m WHY"
-        raise ArcError("declined", "Not approved. Nothing changed.", hint)
-    return through
+        key = ask(
+            f"{question} [y/N] ({', '.join(key for key, is_there in keys.items() if is_there)})"
+        ).lower()
+        if key == "d":
+            _page(diff_at(gate, report) or "No line differs.")
+        elif key == "c":
+            _ask_choices(report, chosen)
+        elif key == "m":
+            remarks += filter(None, [ask("Your remark:")])
+        elif key == "t" and gate.may_grant:
+            return DONE
+        elif key in YES:
+            return through
+        else:
+            hint = f"To send it back: arc reject {gate.task.id} -m WHY"
+            raise ArcError("declined", "Not approved. Nothing changed.", hint)
+
+
+def _ask_choices(report: Report, chosen: dict[str, str]) -> None:
+    for choice in report.choices:
+        say(wording.choice_lines([choice]), screen())
+        while text := ask("A number, or your own words (Enter leaves it):"):
+            try:
+                _answer(choice, text)
+            except ArcError as error:
+                say([("bad", error.message)], screen())
+            else:
+                chosen[choice["id"]] = text
+                break
 
 
 def _page(diff: str) -> None:

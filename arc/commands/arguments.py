@@ -82,9 +82,9 @@ def screen() -> TextIO:
     return sys.stderr if Options.json or not sys.stdout.isatty() else sys.stdout
 
 
-def ask(question: str, keys: str = "") -> str:
-    print(f"{question} [y/N] {keys}", end="", file=screen(), flush=True)
-    return sys.stdin.readline().strip().lower()
+def ask(question: str) -> str:
+    print(f"{question} ", end="", file=screen(), flush=True)
+    return sys.stdin.readline().strip()
 
 
 CLIENT_NAMES = ", ".join(CLIENTS)

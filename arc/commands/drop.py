@@ -17,7 +17,7 @@ from arc.commands.arguments import (
     persons_channel,
     screen,
 )
-from arc.commands.view import TaskView, choose, task_lines, view
+from arc.commands.view import TaskView, choose_task, home_of, task_lines, view
 from arc.rules.errors import ArcError
 from arc.rules.shapes import Channel, Dropped
 from arc.rules.task import Task
@@ -38,19 +38,20 @@ def command(
     Example: arc drop a1b2 -m "The spike showed that the API is too slow"
     """
 
-    from arc.commands.view import choose
+    from arc.commands.view import choose_task
 
     store, name = project_store(), either(name, task)
     channel = persons_channel(store, "drop")
+    store = store if name is None else home_of(store, name)
     if name is None and channel == "terminal":
-        name = ask_to_drop(choose(store, None))
-    reply(drop(store, name, channel=channel, reason=reason), task_lines)
+        name = ask_to_drop(choose_task(store, None))
+    reply(drop(store, name, channel=channel, reason=reason), lambda shown: task_lines(shown, store))
 
 
 def drop(
     store: Store, name: str | None, *, channel: Channel, reason: str | None = None, client: str | None = None
 ) -> TaskView:
-    with editing(store, choose(store, name).id) as task:
+    with editing(store, choose_task(store, name).id) as task:
         dropped: Dropped = {
             "kind": "dropped",
             **stamp(task, "dropped"),
@@ -67,6 +68,6 @@ def drop(
 
 def ask_to_drop(task: Task) -> str:
     say([[("accent", task.id), "  ", ("title", task.state["title"])]], screen())
-    if ask("Drop this task for good?") not in YES:
+    if ask("Drop this task for good? [y/N]").lower() not in YES:
         raise ArcError("declined", "Not dropped. Nothing changed.", "To drop another task, give its id.")
     return task.id

@@ -1,7 +1,9 @@
 """`new`: start a task."""
 
 import os
+import time
 import uuid
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -10,13 +12,13 @@ from arc.changes.git import git_user
 from arc.changes.tree import Tree
 from arc.changes.work import note_start
 from arc.commands import caller, project_store, reply
-from arc.commands.view import TaskView, end_with_next, task_lines, view
+from arc.commands.view import TaskView, task_lines, view
 from arc.gate import artifacts
 from arc.rules import limits
 from arc.rules.errors import ArcError
 from arc.rules.shapes import STATE_VERSION, Initialized, State, Workflow
 from arc.rules.task import Task
-from arc.rules.text import as_text, folded, slug_of
+from arc.rules.text import as_text, folded, slug_of, within_bytes
 from arc.store import Store, rescue, tasks
 from arc.store.editing import stamp, take_up
 from arc.store.git import head_name
@@ -24,6 +26,8 @@ from arc.store.index import list_tasks
 from arc.store.settings import load_workflow
 from arc.team import follow_up
 from arc.team.follow_up import WORKFLOW, workflow_after
+
+_OFFER_SECONDS = 2 * 3600
 
 
 def new(
@@ -37,6 +41,7 @@ def new(
     source: str | None = None,
     amends: str | None = None,
     base: str | None = None,
+    request: str | None = None,
 ) -> TaskView:
     amended = None if amends is None else follow_up.to_amend(store, amends)
     if amended and source is not None:
@@ -63,15 +68,13 @@ def new(
         follow_up.inherit(store, task, amended)
     artifacts.lay_out(store, task, None if source is None else _read_source(source))
     note_start(store, task.id, tree, began_here=True, amends=task.amends)
+    _keep_request(store, task, request, client)
     with store.lock():
         take_up(store, task.id)  # first, so that no task of this checkout is ever without its gates
         store.write_state(task.state)
         rescue.keep(store, task)
     list_tasks(store)
-    shown = view(store, task, client)
-    if amended:
-        shown["writable"] = task.scope.describe()
-    return end_with_next(shown)
+    return view(store, task, client)
 
 
 def _blank_state(store: Store, title: str, workflow: str, definition: Workflow, slug: str | None) -> State:
@@ -98,6 +101,20 @@ def _blank_state(store: Store, title: str, workflow: str, definition: Workflow, 
         "definition": definition,
         "kept": {},
     }
+
+
+def _keep_request(store: Store, task: Task, request: str | None, client: str | None) -> None:
+    """As given; else as a hook was told it a short while ago; else that of the task which comes first."""
+    offered = store.locate_own(tasks.request_path(tasks.OFFERED))
+    if client and os.path.isfile(offered):
+        if not request and os.path.getmtime(offered) > time.time() - _OFFER_SECONDS:
+            request = store.read_text(tasks.request_path(tasks.OFFERED), limits.ARTIFACT_BYTES)
+        with suppress(OSError):
+            os.remove(offered)
+    if not request and task.after:
+        request = store.read_text(tasks.request_path(task.after), limits.ARTIFACT_BYTES)
+    if request:
+        store.save(tasks.request_path(task.id), within_bytes(request, limits.ARTIFACT_BYTES - 10))
 
 
 def _first_in_line(store: Store, name: str) -> str:
@@ -146,6 +163,10 @@ def command(
         str | None,
         typer.Option(metavar="REF", help="Also cover what was committed since REF and is not approved."),
     ] = None,
+    request: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="The user's own words, which the review holds the work to."),
+    ] = None,
 ) -> None:
     """Start a task, and write its plan from the template.
 
@@ -162,5 +183,6 @@ def command(
         source=source,
         amends=amends,
         base=base,
+        request=request,
     )
     reply(started, task_lines)

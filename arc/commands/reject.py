@@ -9,9 +9,9 @@ from arc.changes.git import git_user
 from arc.commands import project_store, reply
 from arc.commands.approve import as_seen
 from arc.commands.arguments import TaskArgument, TaskOption, either, persons_channel
-from arc.commands.view import TaskView, choose, task_lines, view
-from arc.rules.errors import ArcError
-from arc.rules.shapes import Channel, Comment, Rejected
+from arc.commands.reopen import go_back
+from arc.commands.view import TaskView, choose_task, home_of, task_lines, view
+from arc.rules.shapes import PLAN, Channel, Comment, Rejected
 from arc.rules.text import checked_reason
 from arc.store import Store, tasks
 from arc.store.editing import editing, stamp
@@ -24,14 +24,15 @@ def command(
     name: TaskArgument = None,
     task: TaskOption = None,
 ) -> None:
-    """Send what is at the gate back to the agent.
+    """Send what is at the gate back to the agent. In mid-phase, stop the work and go back to the plan.
 
     Example: arc reject -m "Keep the old endpoint working"
     """
 
-    store = project_store()
+    store, name = project_store(), either(name, task)
     channel = persons_channel(store, "reject")
-    reply(reject(store, either(name, task), reason, channel=channel), task_lines)
+    store = home_of(store, name)
+    reply(reject(store, name, reason, channel=channel), lambda shown: task_lines(shown, store))
 
 
 def reject(
@@ -45,16 +46,19 @@ def reject(
     client: str | None = None,
 ) -> TaskView:
     checked_reason(" ".join([reason, *(comment["text"] for comment in comments)]))
-    with editing(store, choose(store, name, waiting=True).id) as task:
+    with editing(store, choose_task(store, name, waiting=True).id) as task:
         if digest is not None:
             as_seen(store, task.id, digest)
         standing = tasks.glance(store, task)
-        if standing.status != "waiting":
-            hint = "Tell the agent what to change, or go back with `arc reopen PHASE`."
-            raise ArcError("not_waiting", f"Task {task.id} is not at a gate.", hint)
+        phase = standing.gate["name"]
+        if (
+            standing.status != "waiting" and task.plan
+        ):  # in mid-phase the work stops, and the plan is open again
+            phase = PLAN
+            go_back(store, task, PLAN, None)
         rejected: Rejected = {
             "kind": "rejected",
-            **stamp(task, "rejected", standing.gate["name"]),
+            **stamp(task, "rejected", phase),
             "by": git_user(store.root),
             "channel": channel,
             "reason": reason.strip(),

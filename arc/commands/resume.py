@@ -12,7 +12,7 @@ from arc.commands.arguments import TaskArgument, TaskOption, either
 from arc.commands.view import (
     MOST_PATHS,
     TaskView,
-    choose,
+    choose_task,
     end_with_next,
     field,
     head_lines,
@@ -158,7 +158,7 @@ class Briefing(TaskView):
 
 
 def resume(store: Store, name: str | None, client: str | None) -> Briefing:
-    task = choose(store, restore(store, name))
+    task = choose_task(store, restore(store, name))
     if not task.closed:
         note_arrival(store, task)
         task = _take_up(store, task.id)

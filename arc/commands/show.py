@@ -12,7 +12,7 @@ from rich.table import Table
 
 from arc.commands import Options, coloured, project_store, reply
 from arc.commands.arguments import TaskArgument, TaskOption, either
-from arc.commands.view import choose
+from arc.commands.view import choose_task
 from arc.formats.markdown import Artifact
 from arc.rules import limits
 from arc.rules.errors import ArcError
@@ -28,7 +28,7 @@ class Shown(TypedDict):
 
 def show(store: Store, name: str | None, phase: str | None, *, approved: bool = False) -> Shown:
     rescue.require_whole(store, name)
-    task = (None if name else next(tasks.taken_up(store), None)) or choose(store, name)
+    task = (None if name else next(tasks.taken_up(store), None)) or choose_task(store, name)
     artifacts, gate = task.state["artifacts"], tasks.glance(store, task).gate["name"]
     phase = folded(phase) if phase else gate if gate in artifacts else PLAN
     if phase not in artifacts:

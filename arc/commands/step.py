@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from arc.commands import caller, project_store, reply
-from arc.commands.view import TaskView, choose, plan_in_force, task_lines, view
+from arc.commands.view import TaskView, choose_task, plan_in_force, task_lines, view
 from arc.rules.errors import ArcError
 from arc.rules.task import step_digest
 from arc.rules.text import folded, some
@@ -12,7 +12,7 @@ from arc.store.editing import editing, stamp
 
 
 def step(store: Store, name: str | None, steps: Sequence[str], client: str | None) -> TaskView:
-    with editing(store, choose(store, name).id) as task:
+    with editing(store, choose_task(store, name).id) as task:
         known = {folded(step["id"]): step for step in plan_in_force(store, task, client)["steps"]}
         asked = [word for text in steps for word in text.replace(",", " ").split()]
         unknown = [word for word in asked if folded(word) not in known]

@@ -6,7 +6,7 @@ import typer
 
 from arc.commands import caller, project_store, reply
 from arc.commands.arguments import TaskArgument, TaskOption, either
-from arc.commands.view import TaskView, choose, end_with_next, plan_in_force, task_lines, view, view_of
+from arc.commands.view import TaskView, choose_task, end_with_next, plan_in_force, task_lines, view, view_of
 from arc.gate import Gate, passing
 from arc.gate.notes import cannot_start
 from arc.rules.text import checked_reason
@@ -16,7 +16,7 @@ from arc.store.editing import editing
 
 def submit(store: Store, name: str | None, client: str | None, blocked: str | None = None) -> TaskView:
     blocked = None if blocked is None else checked_reason(blocked)
-    with editing(store, choose(store, name).id) as task:
+    with editing(store, choose_task(store, name).id) as task:
         gate = Gate.inspect(store, task)
         if gate.judges_code and gate.standing.waits_for and task.plan:
             plan_in_force(store, task, client)

@@ -16,7 +16,7 @@ from arc.commands import Line, Options, caller, project_store, reply, say
 from arc.commands.arguments import TaskArgument, TaskOption, either
 from arc.commands.view import (
     TaskView,
-    choose,
+    choose_task,
     end_with_next,
     field,
     head_lines,
@@ -134,7 +134,7 @@ def _failures(task: Task, ran: Sequence[Evidence]) -> str:
         command = f" `{check.command}`" if check.ids else ""
         lines += [
             f"{check.name}{command}: {ending}",
-            excerpt(result["output"], _OUTPUT_IN_REPLY // len(failed) + 1),
+            excerpt(result.get("output", ""), _OUTPUT_IN_REPLY // len(failed) + 1),
         ]
     return "\n".join(filter(None, lines))
 
@@ -166,20 +166,20 @@ def verify(
     progress: Progress | None = None,
     cancelled: Event | None = None,
 ) -> Verified:
-    chosen = tasks.require_open(choose(store, name))
+    chosen = tasks.require_open(choose_task(store, name))
     plan_in_force(store, chosen, client)
     # Outside the store's lock: checks take minutes, and may call Arc themselves.
     with exclusive(store, chosen.id, cancelled) as job:
         task = tasks.require_open(tasks.named(store, chosen.id))
         plan_in_force(store, task, client)
-        runner = _Runner(store, job, progress, cancelled)
+        runner = _Runner(store, task.id, job, progress, cancelled)
         # A call that had to wait joins the run before it, and does not repeat it.
         joined = [result for run in task.runs[len(chosen.runs) :] for result in run["results"]]
         task, results = _run_checks(runner, task, needed=needed, joined=joined)
         task, trials = _try_breaks(runner, task)
     latest = {result["command"]: result for result in (*joined, *results)}
     ran = [
-        evidence_of(task, check, latest[check.command])
+        evidence_of(task, check, tasks.with_output(store, task.id, latest[check.command]))
         for check in approved_checks(task)
         if check.command in latest
     ]
@@ -190,9 +190,12 @@ def verify(
 
 
 class _Runner:
-    def __init__(self, store: Store, job: Job, progress: Progress | None, cancelled: Event | None) -> None:
+    def __init__(
+        self, store: Store, task_id: str, job: Job, progress: Progress | None, cancelled: Event | None
+    ) -> None:
         self.store, self.cancelled = store, cancelled
         self._job, self._progress = job, progress or (lambda *_: None)
+        self._task_id = task_id
         self.notes: list[str] = []
         self._timeout = load_config(store)["check_timeout"]
 
@@ -209,7 +212,8 @@ class _Runner:
 
     def run(self, check: Check) -> Result:
         self._job.tell(check.command)
-        return running.run(check.command, check.ids, self.store.root, self._timeout, self.cancelled)
+        result = running.run(check.command, check.ids, self.store.root, self._timeout, self.cancelled)
+        return tasks.keep_output(self.store, self._task_id, result)
 
 
 def _run_checks(

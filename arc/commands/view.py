@@ -1,5 +1,6 @@
 """Which task a command means, and what it answers about that task."""
 
+import os
 from collections.abc import Iterator
 from typing import NotRequired, TypedDict, TypeVar, cast
 
@@ -12,7 +13,7 @@ from arc.gate import Gate
 from arc.rules import limits
 from arc.rules.errors import ArcError
 from arc.rules.requirements import Next, next_action
-from arc.rules.shapes import PLAN, Concern, Plan
+from arc.rules.shapes import PLAN, Answer, Concern, Plan
 from arc.rules.standing import Status
 from arc.rules.task import Task
 from arc.rules.text import some
@@ -20,10 +21,10 @@ from arc.store import Store, rescue, tasks
 from arc.store.git import head_name
 from arc.store.index import list_tasks
 from arc.store.state import state_path
-from arc.store.tasks import named, project_around, taken_up, waits_for
+from arc.store.tasks import named, other_worktrees, project_around, read_taken, taken_up, waits_for
 
 
-def choose(store: Store, name: str | None, *, waiting: bool = False) -> Task:
+def choose_task(store: Store, name: str | None, *, waiting: bool = False) -> Task:
     """The named task; else the only one that could be meant, preferring those `waiting` if asked to."""
     rescue.require_whole(store, name)
     if name is not None:
@@ -85,6 +86,8 @@ class TaskView(TypedDict):
     out_of_scope: NotRequired[list[str]]
     concerns: NotRequired[list[Concern]]
     writable: NotRequired[list[str]]
+    answers: NotRequired[list[Answer]]
+    remarks: NotRequired[list[str]]
     guidance: NotRequired[str]
     notes: NotRequired[list[str]]
     next: Next
@@ -114,6 +117,12 @@ def view_of(store: Store, task: Task, work: Work | None, client: str | None) -> 
         "steps": [{"id": s["id"], "done": s["id"] in done} for s in (plan["steps"] if plan else [])],
         "next": next_action(task, standing, work, for_agent=bool(client)),
     }
+    if os.path.exists(os.path.join(store.root, request := tasks.request_path(task.id))):
+        result["artifacts"] = {**result["artifacts"], "request": request}
+    if task.answers:
+        result["answers"] = task.answers
+    if task.remarks:
+        result["remarks"] = task.remarks
     if standing.status == "waiting" and gate:
         result["gate"] = gate.name
         result["digest"] = gate.digest
@@ -121,7 +130,7 @@ def view_of(store: Store, task: Task, work: Work | None, client: str | None) -> 
         result["concerns"] = gate.concerns.shown
         result["next"]["text"] += _ways_to_decide(gate, client)
     elif standing.status == "working":
-        if task.plan and task.events[-1]["kind"] in ("approved", "passed", "reopened"):  # it has just begun
+        if task.plan:
             result["writable"] = standing.writable.describe()
         if task.phase["guidance"]:
             result["guidance"] = task.phase["guidance"]
@@ -159,7 +168,7 @@ def plan_in_force(store: Store, task: Task, client: str | None) -> Plan:
 def _ways_to_decide(gate: Gate, client: str | None) -> str:
     ways = f" {ways_to_approve(client, gate.task.id)}" if client else ""
     if gate.name == PLAN and gate.worth_granting:
-        ways += f" With `--through {gate.worth_granting[-1]}`, only a concern stops it again."
+        ways += " With `--through done`, only a concern stops it again."
     return ways
 
 
@@ -186,14 +195,14 @@ _MOST_STEPS = 10
 MOST_PATHS = 30
 
 
-def task_lines(view: TaskView) -> Iterator[Line]:
-    yield from head_lines(view)
+def task_lines(view: TaskView, store: Store | None = None) -> Iterator[Line]:
+    yield from head_lines(view, store)
     yield from next_lines(view)
 
 
-def head_lines(view: TaskView) -> Iterator[Line]:
+def head_lines(view: TaskView, store: Store | None = None) -> Iterator[Line]:
     # A view is kept small for the model. A person also gets the other phases and the steps' text.
-    whole = tasks.read(Store.find("."), view["id"])
+    whole = tasks.read(store or Store.find("."), view["id"])
     plan = whole.latest_plan if whole else None
     texts = {step["id"]: " ".join(step["text"].split()) for step in plan["steps"]} if plan else {}
     phases: list[str | Span] = []
@@ -222,6 +231,12 @@ def head_lines(view: TaskView) -> Iterator[Line]:
         yield field("steps" if step is shown[0] else "", mark, f" {step['id']} {text}", ("quiet", files))
     if shown != steps:
         yield field("" if shown else "steps", f"{sum(step['done'] for step in steps)} of {len(steps)} done")
+    for answer in view.get("answers", []):
+        advised = " (as advised)" if answer["advised"] else ""
+        yield field(
+            "answer", ("quiet", f"{answer['id']} {answer['ask']} "), answer["answer"], ("quiet", advised)
+        )
+    yield from (field("remark", remark) for remark in view.get("remarks", []))
     if view.get("writable"):
         yield field("may write", some(view["writable"], MOST_PATHS))
     if view.get("out_of_scope") and "concerns" not in view:
@@ -239,3 +254,29 @@ def next_lines(view: TaskView) -> Iterator[Line]:
 
 def field(name: str, *value: str | Span) -> Line:
     return [("quiet", f"  {name:9} "), *value]
+
+
+def home_of(store: Store, name: str | None) -> Store:
+    """For a person's command: the worktree in which the task is at work. With no name, the one where a task waits."""
+
+    def is_meant(place: Store, task: Task) -> bool:
+        if name is None:
+            return tasks.glance(place, task).status == "waiting"
+        return task.id.startswith(name.strip().lower() or "/")
+
+    found = {
+        task.id: place
+        for place in (*other_worktrees(store), store)
+        for task in taken_up(place)
+        if is_meant(place, task)
+    }
+    for task_id, place in found.items():  # a copy that was left behind is not where the work is
+        for other in other_worktrees(place):
+            if task_id in read_taken(other).ids and rescue.ahead_of(found[task_id], other, task_id):
+                found[task_id] = other
+    if len(found) > 1 and not all(place is store for place in found.values()):
+        listed = some([f"{id} (in {place.root})" for id, place in found.items()], 10)
+        raise ArcError(
+            "ambiguous_task", f"Several tasks could be meant: {listed}.", "Name the task by its id."
+        )
+    return next(iter(found.values()), store)

@@ -10,7 +10,7 @@ from arc.rules.concerns import Concerns, concerns_at
 from arc.rules.errors import ArcError
 from arc.rules.evidence import Evidence, breaks_to_try, evidence_now, review_approved, trials_now
 from arc.rules.requirements import Unmet, unmet, with_work
-from arc.rules.shapes import PLAN, Promise, Review, Rules, Trial
+from arc.rules.shapes import DONE, PLAN, Choice, Promise, Review, Rules, Trial
 from arc.rules.standing import Standing, judges_code, standing_of
 from arc.rules.task import Task, only_adds_files
 from arc.rules.text import some
@@ -156,17 +156,29 @@ class Gate:
         )
 
     @cached_property
-    def grantable(self) -> list[str]:
-        """The phases that `--through` may name here."""
+    def may_grant(self) -> bool:
+        """Not before the plan, which says what will run."""
         settings = load_config(self.store)
-        if settings["mode"] == "team" and not settings["approve_through"]:
-            return []
-        if self.task.position(self.name) < self.task.position(PLAN):
-            return []
+        is_off = settings["mode"] == "team" and not settings["approve_through"]
+        return not is_off and self.task.position(self.name) >= self.task.position(PLAN)
+
+    @property
+    def later_phases(self) -> list[str]:
         return list(self.task.phases)[self.task.position(self.name) + 1 :]
 
     @property
     def worth_granting(self) -> list[str]:
-        """Those that would save the person a gate."""
-        later = [name for name in self.grantable if self.task.phases[name]["gate"]]
-        return [name for name in later if not self.task.is_granted(name)]
+        """The grant to offer, if one would save the person a gate."""
+        waiting = [
+            name
+            for name in self.later_phases
+            if self.task.phases[name]["gate"] and not self.task.is_granted(name)
+        ]
+        return [DONE] if self.may_grant and waiting else []
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        """Those that this approval answers. An amendment asks only what is new."""
+        asked = self.reading.plan.get("choices", []) if self.reading.plan else []
+        answered = {answer["id"] for answer in self.task.answers_to(asked)}
+        return [choice for choice in asked if choice["id"] not in answered]

@@ -7,10 +7,10 @@ from arc.gate import Gate, artifacts, summary
 from arc.gate.report import report_from_history
 from arc.rules import digest
 from arc.rules.errors import ArcError
-from arc.rules.shapes import PLAN, Approval, Channel, Contents, Drafted
+from arc.rules.shapes import PLAN, Approval, Channel, Contents, Drafted, Said
 from arc.rules.task import Task, keep_text, kept_text
 from arc.rules.text import printable
-from arc.store import Store
+from arc.store import Store, tasks
 from arc.store.editing import stamp
 
 _log = logging.getLogger(__name__)
@@ -36,14 +36,11 @@ def drafted(gate: Gate) -> Drafted:
     }
 
 
-def approved(gate: Gate, channel: Channel, waiver: str | None, through: str | None) -> Approval:
+def approved(gate: Gate, channel: Channel, said: Said) -> Approval:
     """A person's approval, still to be signed and recorded."""
     event = _approval(gate, by_person=True)
     event["channel"] = channel
-    if waiver:
-        event["waiver"] = waiver
-    if through:
-        event["through"] = through
+    event.update(said)  # type: ignore[typeddict-item]
     event["id"] = digest.of_approval(gate.task.id, event)
     return event
 
@@ -96,12 +93,12 @@ def _approval(gate: Gate, *, by_person: bool) -> Approval:
     if gate.reading.plan and task.runs and work.fingerprint != work.fingerprint_under(gate.reading.plan):
         event["same_code"] = [work.fingerprint, work.fingerprint_under(gate.reading.plan)]
     if gate.has_review and gate.review:
-        event["verdicts"], event["open_findings"] = gate.review["verdicts"], gate.review["open_findings"]
+        event.update(gate.review)  # type: ignore[typeddict-item]
         event["trials"] = gate.trials or []
     if "failing_check" in gate.phase["requires"]:
         event["tests"] = work.tests
     if gate.judges_code:
-        event["results"] = [evidence.result for evidence in gate.evidence if evidence.result]
+        event["results"] = [tasks.without_output(one.result) for one in gate.evidence if one.result]
     else:  # work in progress is not approved here: its own gate will show it
         in_progress = work.changes.files.keys() - {*work.changes.approved, *work.changes.out_of_scope}
         event["carried"] = task.store_files(work.to_store(sorted(in_progress)))

@@ -4,7 +4,7 @@ It is built from the work tree for an open task, and from the history for a clos
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from arc.changes import diffs
@@ -20,6 +20,7 @@ from arc.rules.scope import Patterns, Scope, untouched
 from arc.rules.shapes import (
     PLAN,
     Change,
+    Choice,
     Concern,
     Criterion,
     Drafted,
@@ -89,7 +90,7 @@ class Decision(NamedTuple):
 
     digest: str
     through: list[str]
-    """The later gates that they may grant."""
+    """The grant on offer, if any."""
 
 
 class Row(NamedTuple):
@@ -126,6 +127,9 @@ class Report(NamedTuple):
     seen_to_fail: list[str]
     review: Review | None
     trials: list[Trial]
+    risks: Quote | None
+    choices: Sequence[Choice] = ()
+    """Those that approving answers."""
     covers_code: bool = True
     """False while the gate is about an artifact alone."""
     undone: Undone | None = None
@@ -194,9 +198,6 @@ def kind_of(change: Change) -> str:
     return "changed" if change["after"] else "deleted"
 
 
-_TO_DECIDE = ("Decide", "Risks", "Changes")
-
-
 def report_of(store: Store, task: Task) -> Report:
     obstacle = None
     if not task.closed:
@@ -205,7 +206,11 @@ def report_of(store: Store, task: Task) -> Report:
         except ArcError as error:  # a merge in progress or a missing plan hides nothing else
             obstacle = error.message
     recorded = report_from_history(store, task)
-    return recorded._replace(files=compared(Tree(store.root), recorded.files), obstacle=obstacle)
+    return recorded._replace(
+        evidence=_with_output(store, task, recorded.evidence),
+        files=compared(Tree(store.root), recorded.files),
+        obstacle=obstacle,
+    )
 
 
 def report_at(gate: Gate) -> Report:
@@ -214,7 +219,7 @@ def report_at(gate: Gate) -> Report:
     documents = [document for document in _documents(gate.store, task) if document.phase != gate.name]
     if gate.reading.text is not None:  # the very text that the digest names
         documents.append(_with_earlier_versions(gate, gate.reading.text))
-    known = {evidence.check.command: evidence for evidence in gate.evidence}
+    known = {evidence.check.command: evidence for evidence in _with_output(gate.store, task, gate.evidence)}
     checks = checks_of(plan, gate.rules, gate.promises)
     can_decide = gate.standing.status == "waiting" and not gate.reading.error
     return Report(
@@ -225,7 +230,9 @@ def report_at(gate: Gate) -> Report:
         unmet=refusal.message.split("\n") if refusal else [],
         documents=documents,
         why=_why(task, documents),
-        quote=None if gate.has_review else _quote(gate.reading.text, [*_TO_DECIDE, *gate.phase["sections"]]),
+        quote=None
+        if gate.has_review
+        else _quote(gate.reading.text, ["Decide", "Changes", *gate.phase["sections"]]),
         findings=_findings(task, documents) if gate.review else None,
         plan=plan,
         writable=_writable(gate.store, task, plan, gate.rules),
@@ -235,6 +242,8 @@ def report_at(gate: Gate) -> Report:
         seen_to_fail=seen_to_fail(task, gate.work),
         review=gate.review,
         trials=gate.trials or [],
+        risks=_quote(_plan_text(documents), ["Risks"]),
+        choices=gate.choices,
         covers_code=gate.judges_code,
         undone=_undone(gate),
         sent_back=last_sent_back(task, gate.name)[1],
@@ -263,6 +272,7 @@ def report_from_history(store: Store, task: Task) -> Report:
         seen_to_fail=seen_to_fail(task, None),
         review=review,
         trials=trials or [],
+        risks=_quote(_plan_text(documents), ["Risks"]),
     )
 
 
@@ -302,9 +312,18 @@ def _quote(text: str | None, headings: Sequence[str]) -> Quote | None:
     )
 
 
+def _plan_text(documents: Sequence[Document]) -> str | None:
+    return next((document.text for document in documents if document.phase == PLAN), None)
+
+
+def _with_output(store: Store, task: Task, evidence: Iterable[Evidence]) -> list[Evidence]:
+    return [
+        one._replace(result=one.result and tasks.with_output(store, task.id, one.result)) for one in evidence
+    ]
+
+
 def _why(task: Task, documents: Sequence[Document]) -> str:
-    text = next((document.text for document in documents if document.phase == PLAN), None)
-    quote = _quote(text, ["Context", *task.phases[PLAN]["sections"]])
+    quote = _quote(_plan_text(documents), ["Context", *task.phases[PLAN]["sections"]])
     return quote.text if quote else ""
 
 

@@ -7,10 +7,13 @@ from typing import Literal, NamedTuple
 from arc.gate.report import ChangedFile, Quote, Report, Undone
 from arc.rules.evidence import Evidence, break_of
 from arc.rules.scope import Scope, step_patterns
-from arc.rules.shapes import PLAN, Concern, Plan
+from arc.rules.shapes import PLAN, Choice, Concern, Plan
 from arc.rules.text import by_folder, count, printable, some, told_counts
 
 Tone = Literal["title", "heading", "plain", "quiet", "good", "warn", "bad"]
+THROUGH_DONE = (
+    "The later gates then pass unless a concern comes up, and so do follow-ups in scope until it is merged."
+)
 _MOST_FILES = 15
 _MOST_QUOTED_LINES = 20
 _OUTPUT_LINES = 4
@@ -30,8 +33,13 @@ def summary(report: Report) -> list[Line]:
     lines += _part("Concerns", (Line("bad", f"! {concern['text']}") for concern in report.concerns))
     lines += _part("Not met", _unmet(report))
     lines += _part("Changed since you approved it", _amendment(report))
+    lines += _part(
+        "Your choices (approving takes the advice, unless you choose)", choice_lines(report.choices)
+    )
     if report.quote and not report.undone:
         lines += _quoted(report.quote)
+    if report.risks and report.risks != report.quote and report.is_plan_gate and not report.undone:
+        lines += _quoted(report.risks)
     if report.is_plan_gate and report.plan:
         lines += _plan(report, report.plan)
     if report.covers_code:
@@ -55,12 +63,14 @@ def grant_hint(report: Report, command: str) -> str:
     """How to approve ahead, where that would save a gate. `command` approves in the reader's channel."""
     if not report.decision or not report.decision.through:
         return ""
-    last = report.decision.through[-1]
-    if last == report.task.last_phase["name"]:
-        return (
-            f"To walk away: {command} --through {last} lets the later gates pass, unless a concern comes up."
-        )
-    return f"To walk away: {command} --through {last} lets the gates up to {last} pass."
+    return f"To walk away: {command} --through done. {THROUGH_DONE}"
+
+
+def choice_lines(choices: Sequence[Choice]) -> Iterator[Line]:
+    for choice in choices:
+        yield Line("warn", f"{choice['id']} {choice['ask']}")
+        for number, option in enumerate(choice["options"], 1):
+            yield Line("plain", f"   {number}. {option}{' (advised)' if number == 1 else ''}")
 
 
 def _part(heading: str, lines: Iterable[Line]) -> list[Line]:
@@ -99,11 +109,19 @@ def _plan(report: Report, plan: Plan) -> list[Line]:
     criteria = []
     for criterion in plan["criteria"]:
         if not old or criterion not in old["criteria"]:
-            keeps = " (must go on holding)" if criterion.get("keeps") else ""
+            keeps = (
+                " (must go on holding)"
+                if criterion.get("keeps")
+                else " (once)"
+                if criterion.get("once")
+                else ""
+            )
             criteria.append(Line("plain", f"{criterion['id']} {criterion['text']}{keeps}"))
             check = criterion["check"]
             criteria.append(
-                Line("warn", f"   $ {check}") if check else Line("quiet", "   no check: left to judgement")
+                Line("warn", f"   $ {check}")
+                if check
+                else Line("quiet", "   no check: only the agent's word")
             )
     lines = _part("Criteria", criteria)
     if not old:
@@ -112,6 +130,12 @@ def _plan(report: Report, plan: Plan) -> list[Line]:
         lines += _part(
             "The project's checks and formatters", (Line("warn", f"$ {check.command}") for check in own)
         )
+    outdated = [
+        entry for entry in plan.get("outdates", []) if not old or entry not in old.get("outdates", [])
+    ]
+    lines += _part(
+        "Old tests that it makes wrong", (Line("warn", f"{o['file']}: {o['why']}") for o in outdated)
+    )
     lines += _part("Promises of earlier tasks", _promises(report, plan))
 
     allowed = []
@@ -183,7 +207,7 @@ def _check(evidence: Evidence) -> Iterator[Line]:
     check, remarks = evidence.check, remarks_on(evidence)
     text = f"{evidence.outcome:8} {' '.join([*check.ids, '$', check.command])}"
     yield Line("good" if evidence.outcome == "passed" else "bad", f"{text}  ({remarks})" if remarks else text)
-    ending = evidence.result["output"].splitlines()[-_OUTPUT_LINES:] if evidence.result else []
+    ending = evidence.result.get("output", "").splitlines()[-_OUTPUT_LINES:] if evidence.result else []
     yield from (Line("quiet", f"{'':8} │ {line}") for line in ending)
 
 

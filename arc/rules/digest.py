@@ -9,8 +9,11 @@ _APPROVED_FIELDS = (
     *("event", "timestamp", "phase", "after", "by", "channel", "previous", "workflow", "digest"),
     *("artifact", "plan", "rules", "verdicts", "files", "out_of_scope", "results", "tests", "waiver"),
 )
-# These count only where they are present, so that approvals from version 2 keep their ids and signatures.
-_LATER_FIELDS = ("concerns", "promises", "open_findings", "trials", "through", "grant", "widens", "same_code")
+# These count only where they are present, so that approvals from earlier versions keep their ids and signatures.
+_LATER_FIELDS = (
+    *("concerns", "promises", "open_findings", "trials", "through", "grant", "widens", "same_code"),
+    *("answers", "remarks", "then", "reviewer", "nits", "followed"),
+)
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 

@@ -16,7 +16,7 @@ _FAILED_TEST = (
 
 def what_failed(result: Result) -> str:
     """In few words that stay the same for as long as the same things fail."""
-    names = sorted(set(re.findall(_FAILED_TEST, result["output"], re.MULTILINE)))
+    names = sorted(set(re.findall(_FAILED_TEST, result.get("output", ""), re.MULTILINE)))
     failed = result["counts"]["failed"] if "counts" in result else 0
     if failed or names:
         return ": ".join(filter(None, [count(failed, "test") if failed else "", some(names, 3)]))

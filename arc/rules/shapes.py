@@ -12,6 +12,7 @@ class Criterion(TypedDict):
     text: str
     check: str | None
     keeps: NotRequired[bool]
+    once: NotRequired[bool]
 
 
 class Step(TypedDict):
@@ -20,10 +21,34 @@ class Step(TypedDict):
     files: list[str]
     covers: list[str]
     needs: list[str]
+    moves: NotRequired[dict[str, str]]
 
 
 class Retirement(TypedDict):
     promise: str
+    why: str
+    check: NotRequired[str]
+    """With this, the promise lives on with a new command."""
+
+
+class Choice(TypedDict):
+    id: str
+    ask: str
+    options: list[str]
+    """The first is the agent's advice."""
+
+
+class Answer(TypedDict):
+    id: str
+    ask: str
+    answer: str
+    advised: bool
+
+
+class Outdated(TypedDict):
+    """Old tests that the plan makes wrong."""
+
+    file: str
     why: str
 
 
@@ -32,6 +57,8 @@ class Plan(TypedDict):
     steps: list[Step]
     docs: list[str]
     retires: NotRequired[list[Retirement]]
+    choices: NotRequired[list[Choice]]
+    outdates: NotRequired[list[Outdated]]
 
 
 class Break(TypedDict):
@@ -45,7 +72,20 @@ class Break(TypedDict):
 Verdict = TypedDict("Verdict", {"id": str, "met": bool, "why": str, "break": NotRequired[Break]})
 
 
-class Review(TypedDict):
+class Followed(TypedDict):
+    """How the work follows one of the person's answers or remarks."""
+
+    id: str
+    how: str
+
+
+class ReviewExtras(TypedDict, total=False):
+    reviewer: Literal["fresh", "author"]
+    nits: list[str]
+    followed: list[Followed]
+
+
+class Review(ReviewExtras):
     verdicts: list[Verdict]
     open_findings: list[str]
 
@@ -69,18 +109,26 @@ class Result(TypedDict):
     command: str
     exit: int | None
     seconds: float
-    output: str
-    """Which tests failed, and why. Empty if the check passed."""
-    counts: NotRequired[Counts]
+    output: NotRequired[str]
+    """Which tests failed, and why. It may hold a secret, so it stays in the checkout, as `last_line` does."""
     last_line: NotRequired[str]
     """In place of `counts`, for a runner that Arc does not know."""
+    counts: NotRequired[Counts]
+    failed: NotRequired[list[str]]
+    """A short digest of each failing test's name."""
+    retried: NotRequired[int]
+    """How many tests passed only when the runner tried them again."""
+    crashed: NotRequired[bool]
+    """It failed only by a crash, as on an undefined name."""
     did_not_load: NotRequired[bool]
     """It failed before any test could, as with a syntax error or a missing command."""
 
 
-STATE_VERSION = 3
+STATE_VERSION = 4
 INDEX_VERSION = 2
 PLAN = "plan"
+DONE = "done"
+"""In a grant: every later gate."""
 
 Requirement = Literal[
     "criteria", "test_first", "verdicts", "steps", "evidence", "failing_check", "same_tests"
@@ -121,6 +169,8 @@ class Phase(TypedDict):
     baseline: bool
     skill: str
     guidance: str
+    review: NotRequired[bool]
+    """Its artifact is a review that may be left out."""
 
 
 class Workflow(TypedDict):
@@ -145,6 +195,10 @@ class Promise(TypedDict):
     name: str
     text: str
     check: str
+    more: NotRequired[int]
+    """A task names a few promises to a command. This many others have the same one."""
+    was: NotRequired[str]
+    """Its command before this task's plan changed it."""
 
 
 class State(TypedDict):
@@ -163,6 +217,8 @@ class State(TypedDict):
 
 Channel = Literal["terminal", "typed", "dialog", "review", "script"]
 """The way by which a person's decision came."""
+Then = Literal["commit", "pr"]
+"""What the agent is to do once the task is done."""
 ConcernCode = Literal[
     "check_failed",
     "not_met",
@@ -185,6 +241,8 @@ StoredFiles = list[str] | Files
 class Concern(TypedDict):
     code: ConcernCode
     text: str
+    about: NotRequired[list[str]]
+    """The failures that it stands for. Other failures are another concern."""
 
 
 class Comment(TypedDict):
@@ -249,7 +307,18 @@ class Drafted(_Stamped, _Contents):
     """Under a grant, those that stopped it. Mending them does not spare the person the look."""
 
 
-class Approval(_Stamped, _Contents):
+class Said(TypedDict, total=False):
+    """What a person adds to an approval."""
+
+    waiver: str
+    through: str
+    """They grant the later gates, up to this phase or DONE."""
+    answers: list[Answer]
+    remarks: list[str]
+    then: Then
+
+
+class Approval(_Stamped, _Contents, Said, ReviewExtras):
     """A gate was passed: `approved` by a person, or `passed` with nobody looking."""
 
     kind: Literal["approved", "passed"]
@@ -268,9 +337,6 @@ class Approval(_Stamped, _Contents):
     trials: NotRequired[list[Trial]]
     tests: NotRequired[str]
     """The digest of the test changes that were seen to fail."""
-    waiver: NotRequired[str]
-    through: NotRequired[str]
-    """The person grants the later gates, up to this phase."""
     grant: NotRequired[str]
     """The id of the approval under whose grant this passed."""
     widens: NotRequired[bool]
@@ -312,6 +378,11 @@ class Run(_Stamped):
     """A digest of the work that the formatters ran on."""
     trials: NotRequired[list[Trial]]
     baseline: NotRequired[bool]
+    beside: NotRequired[str]
+    """Of a baseline: a digest of the tests that other work had brought by then."""
+    judges: NotRequired[list[str]]
+    """The changed files that judge the work. `old_tests` ran with these as they were before it."""
+    old_tests: NotRequired[list[Result]]
     rewrote: NotRequired[list[str]]
 
 

@@ -11,10 +11,13 @@ from arc.rules import digest
 from arc.rules.errors import ArcError
 from arc.rules.scope import Patterns, Scope
 from arc.rules.shapes import (
+    DONE,
     PLAN,
     SHAPES,
+    Answer,
     Approval,
     Change,
+    Choice,
     Concern,
     Drafted,
     Event,
@@ -29,6 +32,7 @@ from arc.rules.shapes import (
     State,
     Step,
     StoredFiles,
+    Then,
 )
 from arc.rules.text import slug_of
 
@@ -42,6 +46,8 @@ _SHARED = (
     "concerns",
     "trials",
     "out_of_scope",
+    "judges",
+    "old_tests",
 )
 
 
@@ -185,8 +191,10 @@ class Replay:
         """The gates that were passed since a person last approved."""
         self.raised: list[tuple[str, Concern]] = []
         """The concerns that came up, each with its phase, since a person last decided."""
+        self.then: Then | None = None
         self.submission: Drafted | None = None
         self.rejection: Rejected | None = None
+        """It stands until that phase, or a later one, comes to its gate again."""
         self.runs: list[Run] = []
         self.dropped = False
         self._carried: StoredFiles = []
@@ -256,11 +264,13 @@ class Replay:
 
     def is_granted(self, phase: str) -> bool:
         """May this gate pass with no person? The plan's never may, as it says which commands run."""
-        if self.grant is None or phase == PLAN or self.grant["through"] not in self.phases:
+        if self.grant is None or phase == PLAN:
             return False
-        return (
-            self.position(self.grant["phase"]) < self.position(phase) <= self.position(self.grant["through"])
+        through = self.grant["through"]
+        reaches = (
+            self.position(phase) <= self.position(through) if through in self.phases else through == DONE
         )
+        return reaches and self.position(self.grant["phase"]) < self.position(phase)
 
     def person_saw(self, concern: Concern) -> bool:
         """A file out of scope is always news: once a person accepts it, it is no longer listed."""
@@ -279,13 +289,16 @@ class Replay:
         elif event["kind"] == "initialized":
             self.beginning = self.beginning or event
         elif event["kind"] == "drafted":
-            self.submission, self.rejection = event, None
+            self.submission = event
+            self._answer_rejection(event["phase"])
             self.raised += [(event["phase"], concern) for concern in event.get("concerns", [])]
         elif event["kind"] == "rejected":
-            self.submission, self.rejection, self.grant, self.raised = None, event, None, []
+            self.submission, self.rejection, self.raised = None, event, []
+            self.grant = self.then = None
         elif event["kind"] == "reopened":
             self._go_back(event["phase"], event["carried"])
-            self.grant = self.grant if "agent" in event else None
+            if "agent" not in event:
+                self.grant = self.then = None
         elif event["kind"] == "done":
             self._marked.update(event["steps"].items())
         elif event["kind"] == "run":
@@ -334,12 +347,16 @@ class Replay:
         self._go_back(approval["phase"], approval.get("carried", []))
         self.approvals = {**lasting, **self.approvals, approval["phase"]: approval}
         self.chain.append(approval)
+        self._answer_rejection(approval["phase"])
         if approval["kind"] == "passed":
             self.unattended.append(approval)
             self.raised += [(approval["phase"], concern) for concern in approval.get("concerns", [])]
         else:
             self.unattended, self.raised = [], []
-            self.grant = approval if "through" in approval else self.grant
+            self.then = approval.get("then", self.then)
+        # The plan that a follow-up inherits brings the amended task's grant with it.
+        if "through" in approval and (approval["kind"] == "approved" or self.chain == [approval]):
+            self.grant = approval
 
     def outlasting(self, amended: Plan) -> dict[str, Approval]:
         """The approvals of work that an amendment of the plan does not touch."""
@@ -355,8 +372,12 @@ class Replay:
     def _go_back(self, phase: str, carried: StoredFiles) -> None:
         start = self.position(phase)
         self.approvals = {name: a for name, a in self.approvals.items() if self.position(name) < start}
-        self.submission = self.rejection = None
+        self.submission = None
         self._carried = carried
+
+    def _answer_rejection(self, phase: str) -> None:
+        if self.rejection and self.position(phase) >= self.position(self.rejection["phase"]):
+            self.rejection = None
 
 
 def has_artifact(phase: Phase) -> bool:
@@ -412,6 +433,32 @@ class Task(Replay):
     def latest_plan(self) -> Plan | None:
         """The approved plan; until there is one, the one that waits."""
         return self.plan or (self.submission.get("plan") if self.submission else None)
+
+    @property
+    def answers(self) -> list[Answer]:
+        """The person's latest answer to each choice that the approved plan still has."""
+        return self.answers_to(self.plan.get("choices", [])) if self.plan else []
+
+    def answers_to(self, choices: Iterable[Choice]) -> list[Answer]:
+        given = [
+            (choice, answer)
+            for approval in self.chain
+            for choice in (approval["plan"].get("choices", []) if "plan" in approval else [])
+            for answer in approval.get("answers", [])
+            if answer["id"] == choice["id"]
+        ]
+        latest = {choice["id"]: answer for choice in choices for asked, answer in given if asked == choice}
+        return list(latest.values())
+
+    @property
+    def remarks(self) -> list[str]:
+        return [remark for approval in self.chain for remark in approval.get("remarks", [])]
+
+    @property
+    def to_follow(self) -> dict[str, str]:
+        """What a review must account for, by id: the answers, and the remarks as R1, R2 and so on."""
+        answers = {answer["id"]: f"{answer['ask']} {answer['answer']}" for answer in self.answers}
+        return answers | {f"R{number}": remark for number, remark in enumerate(self.remarks, 1)}
 
     @property
     def promises_left_out(self) -> list[str]:

@@ -12,7 +12,7 @@ from arc.clients import Client, named
 from arc.commands.approve import approve, at_gate
 from arc.commands.reject import reject
 from arc.commands.submit import submit as submit_phase
-from arc.commands.view import TaskView, choose, view
+from arc.commands.view import TaskView, choose_task, view
 from arc.gate import Gate, wording
 from arc.gate.report import Report, report_at
 from arc.server.calls import client_of, reply, store_for
@@ -35,7 +35,7 @@ def _submit(ctx: Context, task: str | None, blocked: str | None, project: str) -
     store, client = store_for(project), client_of(ctx)
     # This runs again when the answer comes back. What changed meanwhile must not be submitted unseen.
     if ctx.input_responses:
-        shown = view(store, choose(store, task), client)
+        shown = view(store, choose_task(store, task), client)
     else:
         shown = submit_phase(store, task, client, blocked)
     if shown["status"] != "waiting" or not _can_ask(ctx):

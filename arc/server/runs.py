@@ -11,7 +11,7 @@ from arc.changes.work import Work
 from arc.checks import running_check
 from arc.clients import named
 from arc.commands.verify import Verified, verify
-from arc.commands.view import choose
+from arc.commands.view import choose_task
 from arc.rules.errors import ArcError
 from arc.rules.evidence import evidence_now
 from arc.rules.shapes import Result
@@ -27,7 +27,7 @@ _unanswered: dict[tuple[str, str], "_Run"] = {}
 
 async def start_or_join(ctx: Context, store: Store, name: str | None, needed: bool) -> Verified:
     """Raises `checks_running` if the client would not wait for the end of the task's run."""
-    client, task = client_of(ctx), await anyio.to_thread.run_sync(choose, store, name)
+    client, task = client_of(ctx), await anyio.to_thread.run_sync(choose_task, store, name)
     key = (store.root, task.id)
     run = _unanswered.get(key)
     if run and run.is_alive():

@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 from arc.rules.errors import ArcError
 from arc.rules.shapes import Stamp
 from arc.rules.task import Task
+from arc.rules.text import printable
 from arc.store import Store, rescue, tasks
+from arc.store.git import ask_git
 from arc.store.index import list_tasks
 from arc.store.settings import requires_task
 from arc.store.state import state_path
@@ -36,7 +38,7 @@ def editing(store: Store, task_id: str) -> Iterator[Task]:
             raise ArcError(
                 "no_such_task", f"{state_path(task_id)} is gone.", "`arc status` lists the open tasks."
             )
-        phase = require_open(task).state["phase"]
+        phase, submission = require_open(task).state["phase"], task.submission
         yield task
         store.write_state(task.state, closing=task.closed)
         rescue.keep(store, task)
@@ -46,6 +48,32 @@ def editing(store: Store, task_id: str) -> Iterator[Task]:
                 tasks.write_taken(store, here._replace(ids=[id for id in here.ids if id != task.id]))
     if task.closed or task.state["phase"] != phase:
         list_tasks(store)
+    name = f"{task.state['title']} ({task.id})"
+    if task.submission and task.submission is not submission and not task.closed:
+        notify(store, f"{name} waits for you at the {task.submission['phase']} gate.")
+    elif task.closed and task.events[-1]["kind"] == "passed":
+        notify(store, f"{name} is done.")
+
+
+def notify(store: Store, message: str) -> None:
+    """Starts the person's own command, and does not wait for it. No file in a repository can name one."""
+    import subprocess
+
+    setting = ask_git(store.root, "config", "--global", "--includes", "--get", "arc.notify")
+    if command := os.fsdecode(setting).strip():
+        line = printable(" ".join(f"Arc, {os.path.basename(store.root)}: {message}".split()))
+        nothing = subprocess.DEVNULL
+        with suppress(OSError):
+            subprocess.Popen(
+                command,
+                shell=True,
+                cwd=os.path.expanduser("~"),
+                env=os.environ | {"ARC_MESSAGE": line},
+                stdin=nothing,
+                stdout=nothing,
+                stderr=nothing,
+                start_new_session=True,
+            )
 
 
 def take_up(store: Store, task_id: str) -> None:

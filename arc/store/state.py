@@ -53,7 +53,7 @@ def parse_state(task_id: str, content: bytes) -> State:
         raise ArcError("newer_state", message, "Upgrade Arc.")
     if version == 1:
         state = _from_first_format(state)
-    elif version == 2:  # its events stay as they are, since signatures and later events name them
+    elif version in (2, 3):  # its events stay as they are, since signatures and later events name them
         state["version"] = STATE_VERSION
     elif version != STATE_VERSION:
         raise damaged(task_id, "its `version` is not one that Arc knows")

@@ -3,17 +3,21 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from arc.rules import digest, limits
 from arc.rules.errors import ArcError
+from arc.rules.shapes import Result
 from arc.rules.standing import Standing, standing_of
 from arc.rules.task import Task
-from arc.rules.text import some
+from arc.rules.text import some, within_bytes
 from arc.store import INDEX, LOCAL, TAKEN, Store, dump
 from arc.store.git import ask_git, git_top, rescue_root, tree_around
 from arc.store.state import is_task_id
 
+OFFERED = "next"
+_PRINTED = ("output", "last_line")
+_MOST_OUTPUTS = 300
 SCRATCH = f"{LOCAL}/scratch"
 """The git-ignored files that the agents of these tasks made."""
 
@@ -172,3 +176,35 @@ def other_worktrees(store: Store) -> list[Store]:
     tops = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
     roots = [os.path.realpath(os.path.join(other, os.path.relpath(store.root, top))) for other in tops]
     return [Store(root) for root in roots if root != store.root]
+
+
+def keep_output(store: Store, task_id: str, result: Result) -> Result:
+    """The result as a state may hold it. What the check printed may have a secret, so it stays in this checkout."""
+    public = without_output(result)
+    if printed := {key: value for key, value in result.items() if key in _PRINTED and value}:
+        latest = list(store.read_own(_output_path(task_id)).items())[-_MOST_OUTPUTS:]
+        store.cache(_output_path(task_id), dump({**dict(latest), digest.of_data(public): printed}))
+    return public
+
+
+def without_output(result: Result) -> Result:
+    return cast(Result, {key: value for key, value in result.items() if key not in _PRINTED})
+
+
+def with_output(store: Store, task_id: str, result: Result) -> Result:
+    printed = store.read_own(_output_path(task_id)).get(digest.of_data(result))
+    return cast(Result, {**result, **printed}) if isinstance(printed, dict) else result
+
+
+def _output_path(task_id: str) -> str:
+    return f"{LOCAL}/output/{task_id}.json"
+
+
+def request_path(task_id: str) -> str:
+    """The user's own words. A prompt may hold a pasted secret, so they too stay in this checkout."""
+    return f"{LOCAL}/requests/{task_id}.md"
+
+
+def offer_request(store: Store, text: str) -> None:
+    """For a hook that is given the prompt: the next task that an agent starts here takes it."""
+    store.cache(request_path(OFFERED), within_bytes(text, limits.ARTIFACT_BYTES - 10))
