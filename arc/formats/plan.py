@@ -8,7 +8,7 @@ from typing import Annotated, Any, cast
 from pydantic import AfterValidator, Field, PlainValidator
 
 from arc.formats import Document, OneOrMore, Place, Problem, Texts, Written
-from arc.formats.markdown import Artifact
+from arc.formats.markdown import Artifact, is_prompt
 from arc.formats.paths import read_paths
 from arc.rules import limits
 from arc.rules.scope import Patterns, step_patterns
@@ -22,17 +22,33 @@ _NEEDED = {
     "steps": ("id", "text", "files"),
     "choices": ("id", "ask", "options"),
     "outdates": ("file", "why"),
+    "retires": ("promise", "why"),
+}
+_WORD = r"\w[\w.-]{0,31}"
+_IDS = {
+    "criteria": ("id", _WORD, "An id is one short word, such as C1."),
+    "steps": ("id", _WORD, "An id is one short word, such as S1."),
+    "choices": (
+        "id",
+        rf"(?![Rr]\d+$){_WORD}",
+        "An id is one short word, such as Q1. R1 names a person's remark.",
+    ),
+    "retires": (
+        "promise",
+        r"[\w-]+\.\w[\w.-]*",
+        "Name the `promise` as `arc promises` does, such as a1b2c3d4.C1.",
+    ),
 }
 
 
 def _entry_paths(entry: object) -> list[str]:
     if not isinstance(entry, str):
         raise ValueError("Write each path alone, as in `- src/a.py`. Say what happens to it in `text`.")
-    return read_paths(entry.strip())
+    return [entry] if is_prompt(entry) else read_paths(entry)  # a prompt is reported as one
 
 
 def _one_pattern(written: str) -> str:
-    first, *others = read_paths(written)
+    first, *others = _entry_paths(written)
     if others:
         raise ValueError(f"`{written}` stands for several paths. Give each its own entry.")
     return first
@@ -124,7 +140,6 @@ def read_plan(
     plan = _as_plan(parsed)
     _check_entries(document, parsed)
     _check_ids(document, parsed)
-    _check_retirements(document, parsed.retires)
     _link(document, plan)
     usable = not document.problems and artifact.frontmatter_is_filled
     _check_purpose(document, plan, phase, rules)
@@ -147,20 +162,6 @@ def _as_plan(parsed: PlanFile) -> Plan:
     return cast(Plan, pruned(plan, "retires", "choices", "outdates"))
 
 
-def _check_retirements(document: Document, entries: Sequence[RetirementEntry]) -> None:
-    seen = set()
-    for i, entry in enumerate(entries):
-        if not re.fullmatch(r"[\w-]+\.\w[\w.-]*", entry.promise):
-            document.report(
-                ("retires", i, "promise"), "Name the `promise` as `arc promises` does, such as a1b2c3d4.C1."
-            )
-        elif folded(entry.promise) in seen:
-            document.report(("retires", i), f"{entry.promise} is retired twice. Keep one.")
-        elif not entry.why:
-            document.report(("retires", i), f"Say `why` {entry.promise} no longer holds.")
-        seen.add(folded(entry.promise))
-
-
 def _check_entries(document: Document, parsed: PlanFile) -> None:
     is_whole = not document.problems  # else an empty value may stand in for one that was refused
     for kind, keys in _NEEDED.items():
@@ -177,21 +178,17 @@ def _check_entries(document: Document, parsed: PlanFile) -> None:
     for i, choice in enumerate(parsed.choices):
         if len(choice.options) == 1 or not all(choice.options):
             document.report(("choices", i, "options"), "Give at least two `options`, your advice first.")
-        if re.fullmatch(r"r\d+", folded(choice.id)):
-            document.report(
-                ("choices", i, "id"), f"{choice.id} names a person's remark. Use Q1, Q2 and so on."
-            )
 
 
 def _check_ids(document: Document, parsed: PlanFile) -> None:
-    for kind in ("criteria", "steps", "choices"):
+    for kind, (key, shape, fix) in _IDS.items():
         seen = set()
-        for i, entry in enumerate(getattr(parsed, kind)):
-            if entry.id and not re.fullmatch(r"\w[\w.-]{0,31}", entry.id):
-                document.report((kind, i, "id"), "An id is one short word, such as C1, S1 or Q1.")
-            elif entry.id and folded(entry.id) in seen:
-                document.report((kind, i, "id"), f"The id {entry.id} is used twice.")
-            seen.add(folded(entry.id))
+        for i, id in enumerate(getattr(entry, key) for entry in getattr(parsed, kind)):
+            if id and not re.fullmatch(shape, id):
+                document.report((kind, i, key), fix)
+            elif id and folded(id) in seen:
+                document.report((kind, i, key), f"The {key} {id} is used twice.")
+            seen.add(folded(id))
 
 
 def _link(document: Document, plan: Plan) -> None:

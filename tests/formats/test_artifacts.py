@@ -105,7 +105,7 @@ def test_an_unfilled_template_is_refused_line_by_line(repo, workflow, language):
     message = refused("invalid_plan", repo.project.submit).message
     marked = [number for number, line in enumerate(text.split("\n"), 1) if "FILL(" in line]
     assert marked and all(f"line {number}: Template text" in message for number in marked)
-    assert "missing" not in message
+    assert "missing" not in message and "more than a path" not in message
 
 
 def test_an_approval_survives_line_ends_and_a_bom_but_no_further_word(repo):

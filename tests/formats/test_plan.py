@@ -27,8 +27,8 @@ def test_keeps_and_retires(dash):
     ("retires", "expected"),
     [
         ("[{promise: C1, why: x}]", "line 10: Name the `promise`"),
-        ("[{promise: a1.C1}]", "line 10: Say `why`"),
-        ("[{promise: a1.C1, why: x}, {promise: a1.c1, why: x}]", "retired twice"),
+        ("[{promise: a1.C1}]", "line 10: `why` is missing"),
+        ("[{promise: a1.C1, why: x}, {promise: a1.c1, why: x}]", "used twice"),
         ("[{promise: a1.C1, wy: x}]", "Did you mean `why`?"),
         ("[a1.C1]", "Each entry of `retires` must be"),
     ],
