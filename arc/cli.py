@@ -120,7 +120,13 @@ def review(
 
 
 def mcp(
-    http: Annotated[bool, typer.Option("--http", help="Streamable HTTP on loopback, at /mcp.")] = False,
+    http: Annotated[
+        bool,
+        typer.Option(
+            "--http",
+            help="Streamable HTTP on loopback, at /mcp. The bearer token is ARC_MCP_TOKEN, or else is printed.",
+        ),
+    ] = False,
     port: Annotated[int, typer.Option(min=1, max=65535, help="With --http.")] = 8765,
 ) -> None:
     """Run the MCP server, on standard input and output.

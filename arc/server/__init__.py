@@ -4,19 +4,25 @@ The list of tools is in every conversation, so each word of it counts.
 """
 
 import os
+import secrets
 import signal
 import socket
+import sys
 from contextlib import ExitStack
 from difflib import get_close_matches
 from typing import Any
 
 import anyio
+import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.request_state import RequestStateSecurity
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 from mcp_types import CallToolResult, JSONRPCRequest, Tool, ToolAnnotations
 from pydantic import ValidationError
+from starlette.responses import PlainTextResponse
+from starlette.types import Receive, Scope, Send
 
 from arc import __version__
 from arc.commands.log import log as search_log
@@ -27,10 +33,11 @@ from arc.commands.status import status as overview
 from arc.commands.step import step as mark_steps
 from arc.rules.errors import ArcError
 from arc.server import runs
-from arc.server.calls import client_of, refusal, reply, store_for
+from arc.server.calls import client_of, refusal, reply, source_in, store_for
 from arc.server.dialog import submit
 
 _LOOPBACK = "127.0.0.1"
+_DIALOG_SECONDS = 365 * 86_400  # a dialog waits for its person; the digest tells if the answer is out of date
 
 
 def new(
@@ -45,7 +52,7 @@ def new(
 ) -> CallToolResult:
     """Start a task. workflow: feature (default), do, fix. project, in every tool: the repository's path."""
     store, client = store_for(project), client_of(ctx)
-    source = source and os.path.join(store.root, os.path.expanduser(source))
+    source = source and source_in(store, source)
     return reply(
         start_task(store, title, workflow, client, slug=slug, after=after, source=source, amends=amends)
     )
@@ -69,7 +76,7 @@ def step(ctx: Context, steps: list[str], task: str | None = None, project: str =
 async def verify(
     ctx: Context, task: str | None = None, needed: bool = False, project: str = "."
 ) -> CallToolResult:
-    """Run the approved checks and record the evidence."""
+    """Run the approved checks and record the evidence. Inside `exec`, set yield_time_ms to 300000."""
     return reply(await runs.start_or_join(ctx, store_for(project), task, needed))
 
 
@@ -98,7 +105,8 @@ def build() -> MCPServer:
         reopen: ToolAnnotations(destructive_hint=True, open_world_hint=False),
         log: reads,
     }
-    server = _Server("arc", version=__version__, log_level="WARNING")
+    patient = RequestStateSecurity.ephemeral(ttl=_DIALOG_SECONDS)
+    server = _Server("arc", version=__version__, log_level="WARNING", request_state_security=patient)
     for tool, annotations in kinds.items():
         server.add_tool(tool, annotations=annotations, structured_output=False)  # type: ignore[arg-type]
     return server
@@ -183,12 +191,28 @@ def _explained(error: ToolError) -> ArcError:
 
 
 def _serve_http(port: int) -> None:
+    """Any local program can connect, so it must have the token. The SDK checks Host and Origin."""
     try:
-        socket.create_server((_LOOPBACK, port)).close()
+        listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:
         message = f"Cannot listen on port {port}: {error.strerror}."
         raise ArcError("port_in_use", message, "Give another with --port.") from None
-    build().run("streamable-http", host=_LOOPBACK, port=port)
+    token = os.environ.pop("ARC_MCP_TOKEN", "").strip()  # no check inherits it
+    if not token:
+        token = secrets.token_urlsafe()
+        print(
+            f"ARC_MCP_TOKEN is not set. For this run, send `Authorization: Bearer {token}`", file=sys.stderr
+        )
+    app = build().streamable_http_app(host=_LOOPBACK)
+    how = "Send `Authorization: Bearer TOKEN`, with ARC_MCP_TOKEN or the token that Arc printed."
+    no_entry = PlainTextResponse(how, 401, {"WWW-Authenticate": "Bearer"})
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        scheme, _, given = dict(scope.get("headers", [])).get(b"authorization", b"").partition(b" ")
+        has_token = scheme.lower() == b"bearer" and secrets.compare_digest(given, os.fsencode(token))
+        await (app if has_token or scope["type"] == "lifespan" else no_entry)(scope, receive, send)
+
+    uvicorn.Server(uvicorn.Config(guarded, log_level="warning", ws="none")).run([listener])
 
 
 def _end(number: int, _frame: object) -> None:

@@ -14,6 +14,8 @@ from arc.rules.errors import ArcError
 from arc.store import Store
 from arc.store.git import git_top
 
+_PROSE = (".md", ".markdown", ".txt", ".rst")
+
 
 def store_for(project: str) -> Store:
     """An absolute path is always taken. Any other must not depend on where the server happened to start."""
@@ -24,6 +26,16 @@ def store_for(project: str) -> Store:
         message = f"This server started in {os.getcwd()}, so it cannot tell which project is meant."
         raise ArcError("no_project", message, "Pass `project`: the absolute path of the project's folder.")
     return project_store(path)
+
+
+def source_in(store: Store, name: str) -> str:
+    """A client does not ask before the server reads, and a plan is committed. So it reads only what may be a plan."""
+    path = os.path.realpath(os.path.join(store.root, os.path.expanduser(name)))
+    is_prose_here = Path(path).is_relative_to(store.root) and path.lower().endswith(_PROSE)
+    if not is_prose_here and not any(client.owns(path, store.root) for client in CLIENTS.values()):
+        message = f"`source` is a plan of your plan mode, or a file in the project ({', '.join(_PROSE)})."
+        raise ArcError("usage", message, f"For {name}, run `arc new TITLE --from FILE` in your shell.")
+    return path
 
 
 def client_of(ctx: Context) -> str:

@@ -1,4 +1,4 @@
-"""Which project a call means."""
+"""Which project a call means, and which files it may name."""
 
 import os
 
@@ -53,3 +53,24 @@ async def test_in_a_repository_only_a_first_task_makes_arcs_folder(tmp_path):
         assert not list(repo.path.rglob(".arc"))
         await call("new", title="First")
     assert (repo.path / ".arc").is_dir() and not (repo.path / "src/.arc").exists()
+
+
+async def test_source_is_a_document_of_the_project_or_a_clients_plan(repo, tmp_path, monkeypatch):
+    home = tmp_path / "someone"
+    monkeypatch.setenv("HOME", str(home))
+    (home / ".claude/plans").mkdir(parents=True)
+    for path in (home / ".netrc", home / "diary.md", repo.path / ".env"):
+        path.write_text("A secret.")
+    for path in (home / ".claude/plans/mine.md", repo.path / "issue.txt"):
+        path.write_text("Greet in Korean.")
+    for link in (home / ".claude/plans/link.md", repo.path / "link.md"):
+        link.symlink_to(home / "diary.md")
+
+    async with connected(repo.path) as call:
+        around = os.path.relpath(home / "diary.md", repo.path)
+        for name in ("~/.netrc", "~/diary.md", around, ".env", "link.md", "~/.claude/plans/link.md"):
+            assert "--from" in (await call("new", title="Leak", source=name))["hint"]
+        assert "--from" in (await call("new", title="Leak", source=".netrc", project=str(home)))["hint"]
+        for name in ("issue.txt", "~/.claude/plans/mine.md"):
+            task = await call("new", title="Korean", source=name)
+            assert "Greet in Korean." in repo.read(task["artifacts"]["plan"])

@@ -1,12 +1,15 @@
 """The MCP server, started as a client starts it and spoken to by the official client."""
 
 import json
+import re
 import socket
 import subprocess
 import time
 
+import httpx2
 import pytest
 from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 from scratch import ARC, REPORT, plan_text
 from server.connecting import BOTH_PROTOCOLS, Person, connected
 
@@ -63,20 +66,37 @@ async def test_tools_and_refusals(repo):
         assert (await call("resume", task="zzz"))["code"] == "no_such_task"
 
 
-async def test_streamable_http_on_loopback(repo):
+@pytest.mark.parametrize("token", ["", "of-my-own"], ids=["made", "given"])
+async def test_http_serves_only_a_local_client_that_has_the_token(repo, monkeypatch, token):
+    monkeypatch.setenv("ARC_MCP_TOKEN", token)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
         assert "--port" in repo.run("mcp", "--http", "--port", str(port)).stderr
-    task = repo.drafted()
-    with subprocess.Popen([ARC, "mcp", "--http", "--port", str(port)], cwd=repo.path) as server:
+    repo.planned(check='test -z "$ARC_MCP_TOKEN"')
+    url, command = f"http://127.0.0.1:{port}/mcp", [ARC, "mcp", "--http", "--port", str(port)]
+    with subprocess.Popen(command, cwd=repo.path, stderr=subprocess.PIPE, text=True) as server:
         try:
+            token = token or re.search("Bearer (.+)`", server.stderr.readline())[1]
             while server.poll() is None:
                 with socket.socket() as knock:
                     if knock.connect_ex(("127.0.0.1", port)) == 0:
                         break
                 time.sleep(0.1)
-            async with Client(f"http://127.0.0.1:{port}/mcp") as client:
-                assert (await client.call_tool("status", {})).structured_content["data"]["active"] == task
+            bearer = {"Authorization": f"Bearer {token}"}
+            async with httpx2.AsyncClient(timeout=60, trust_env=False) as http:
+                for headers, status in [
+                    ({}, 401),
+                    ({"Authorization": f"Bearer {token[:-1]}"}, 401),
+                    ({"Authorization": "Bearer 한글".encode()}, 401),
+                    (bearer | {"Host": f"example.com:{port}"}, 421),
+                    (bearer | {"Origin": "https://example.com"}, 403),
+                ]:
+                    assert (await http.post(url, json={}, headers=headers)).status_code == status
+                http.headers.update(bearer)
+                async with Client(streamable_http_client(url, http_client=http)) as client:
+                    assert (await client.call_tool("verify")).structured_content["data"]["checks"][0][
+                        "passed"
+                    ]
         finally:
             server.terminate()
 
