@@ -43,6 +43,7 @@ _DIALOG_SECONDS = 365 * 86_400  # a dialog waits for its person; the digest tell
 def new(
     ctx: Context,
     title: str,
+    request: str | None = None,
     workflow: str = "feature",
     slug: str | None = None,
     after: str | None = None,
@@ -50,11 +51,21 @@ def new(
     amends: str | None = None,
     project: str = ".",
 ) -> CallToolResult:
-    """Start a task. workflow: feature (default), do, fix. project, in every tool: the repository's path."""
+    """Start a task. request: the user's words. workflow: feature, do, fix. project, in all tools: the repo's path."""
     store, client = store_for(project), client_of(ctx)
     source = source and source_in(store, source)
     return reply(
-        start_task(store, title, workflow, client, slug=slug, after=after, source=source, amends=amends)
+        start_task(
+            store,
+            title,
+            workflow,
+            client,
+            slug=slug,
+            after=after,
+            source=source,
+            amends=amends,
+            request=request,
+        )
     )
 
 

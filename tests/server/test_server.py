@@ -24,7 +24,8 @@ async def test_a_feature_and_a_do_go_through_their_gates(repo, mode):
         progress.append((done, total))
 
     async with connected(repo.path, person, mode) as call:
-        task = await call("new", title="Say hello")
+        task = await call("new", title="Say hello", request="인사해 주세요")
+        assert repo.read(task["artifacts"]["request"]).strip() == "인사해 주세요"
         repo.write(task["artifacts"]["plan"], plan_text())
         assert (await call("submit"))["phase"] == "impl"
         assert (await call("verify"))["code"] == "checks_failed"
