@@ -31,11 +31,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from arc.clients import way_to_run
 from arc.commands.approve import approve
 from arc.commands.reject import reject
+from arc.commands.view import home_of
 from arc.gate.report import report_of
 from arc.review import drafts, pages
-from arc.rules import digest
+from arc.rules import digest, limits
 from arc.rules.errors import ArcError
-from arc.rules.shapes import Comment
+from arc.rules.shapes import Comment, Then
 from arc.store import Store, tasks
 
 _LOOPBACK = "127.0.0.1"
@@ -114,10 +115,13 @@ class _Comment(BaseModel):
 class _Decision(BaseModel):
     verb: Literal["approve", "reject"]
     digest: str
+    """Empty for a task that is not at a gate."""
     reason: str = ""
     comments: list[_Comment] = []
     through: str | None = None
     waiver: str | None = None
+    choose: dict[str, str] = {}
+    then: Then | None = None
 
 
 def application(store: Store, *, may_decide: bool) -> Starlette:
@@ -126,24 +130,31 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
     def frame(request: Request) -> pages.Frame:
         return pages.Frame(request.scope["root_path"], Path(store.root).name, may_decide)
 
+    def locate(request: Request) -> tuple[Store, str]:
+        """A task that has just closed in another worktree is at work nowhere, and only that one has it."""
+        name = request.path_params["task"]
+        places = [home_of(store, name), *tasks.other_worktrees(store)]
+        return next((place for place in places if name in place.task_ids()), places[0]), name
+
     def index(request: Request) -> Response:
         skipped = request.query_params.get("closed", "")
         page = pages.index_page(store, frame(request), int(skipped[:9]) if skipped.isdecimal() else 0)
         return _unless_known(request, digest.of_text(page), lambda: page)
 
     def task(request: Request) -> Response:
-        found = report_of(store, tasks.named(store, request.path_params["task"]))
-        opened = request.query_params.getlist("open")
+        home, name = locate(request)
+        found = report_of(home, tasks.named(home, name))
+        asked = request.query_params.getlist("open"), request.query_params.getlist("reading")
         return _unless_known(
-            request, pages.version(found), lambda: pages.task_page(store, frame(request), found, opened)
+            request, pages.version(found), lambda: pages.task_page(home, frame(request), found, *asked)
         )
 
-    def decide(name: str, body: bytes) -> object:
+    def decide(home: Store, name: str, body: bytes) -> object:
         if not deciding.acquire(blocking=False):
             hint = "If it is being signed, answer at the terminal where `arc review` runs."
             raise ArcError("locked", "Another decision is under way.", hint)
         try:
-            return _carry_out(store, name, _Decision.model_validate_json(body))
+            return _carry_out(home, name, _Decision.model_validate_json(body))
         except ArcError as error:
             if error.code not in ("not_waiting", "closed"):
                 raise
@@ -152,15 +163,15 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
         finally:
             deciding.release()
 
-    def save_draft(name: str, body: bytes) -> None:
-        drafts.save(store, name, drafts.Draft.model_validate_json(body))
+    def save_draft(home: Store, name: str, body: bytes) -> None:
+        drafts.save(home, name, drafts.Draft.model_validate_json(body))
 
-    def for_a_person(path: str, act: Callable[[str, bytes], object]) -> Route:
+    def for_a_person(path: str, act: Callable[[Store, str, bytes], object]) -> Route:
         async def answer(request: Request) -> Response:
             if not may_decide:
                 raise ArcError("person_only", "This page is read-only.", way_to_run("review", None))
-            data = await run_in_threadpool(act, request.path_params["task"], await request.body())
-            return JSONResponse({"data": data})
+            body = await request.body()
+            return JSONResponse({"data": await run_in_threadpool(lambda: act(*locate(request), body))})
 
         return Route(path, answer, methods=["POST"])
 
@@ -188,15 +199,26 @@ def application(store: Store, *, may_decide: bool) -> Starlette:
 
 
 def _carry_out(store: Store, name: str, asked: _Decision) -> object:
+    _check_length(asked)
     if asked.verb == "approve":
-        view = approve(
-            store, name, channel="review", digest=asked.digest, waiver=asked.waiver, through=asked.through
-        )
+        remarks = [asked.reason, *(f"{comment.place}: {comment.text}" for comment in asked.comments)]
+        said = asked.model_dump(include={"digest", "waiver", "through", "choose", "then"})
+        view = approve(store, name, channel="review", remarks=list(filter(str.strip, remarks)), **said)
     else:
         comments = [Comment(place=comment.place, text=comment.text) for comment in asked.comments]
-        view = reject(store, name, asked.reason, channel="review", comments=comments, digest=asked.digest)
+        view = reject(
+            store, name, asked.reason, channel="review", comments=comments, digest=asked.digest or None
+        )
     drafts.save(store, name, drafts.Draft())
     return {"status": view["status"]}
+
+
+def _check_length(asked: _Decision) -> None:
+    sizes = [(len(f"{c.place}: {c.text} "), f"the comment on {c.place}") for c in asked.comments]
+    sizes.append((len(asked.reason), "the reason"))
+    if (total := sum(size for size, _ in sizes)) > limits.REASON_CHARACTERS:
+        message = f"What you wrote has {total:,} characters, and may have {limits.REASON_CHARACTERS:,}."
+        raise ArcError("invalid_reason", message, f"The longest part is {max(sizes)[1]}.")
 
 
 def _unless_known(request: Request, version: str, render: Callable[[], str]) -> Response:

@@ -65,17 +65,21 @@ def rows(
         start = edit.new.stop
 
 
-def lines_of(text: str) -> TextLines:
-    """Only a line feed ends a line, as in git. A carriage return stays, unless every line has one."""
-    if line_ends(text) == "CRLF":
-        text = text.replace("\r\n", "\n")
-    return tuple(text.removeprefix("\ufeff").removesuffix("\n").split("\n")) if text else ()
+def lines_of(old: str, new: str) -> tuple[TextLines, TextLines]:
+    """Only a line feed ends a line, as in git. Carriage returns stay if either text has mixed line ends."""
+    if "mixed" not in (line_ends(old), line_ends(new)):
+        old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+    return _split(old), _split(new)
 
 
 def line_ends(text: str) -> str:
     if "\r\n" not in text:
         return "LF"
     return "CRLF" if text.count("\r\n") == text.count("\n") else "mixed"
+
+
+def _split(text: str) -> TextLines:
+    return tuple(text.removeprefix("\ufeff").removesuffix("\n").split("\n")) if text else ()
 
 
 def _paired(old: Runs, new: Runs) -> tuple[Markup, Markup]:

@@ -5,13 +5,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from arc.changes.patch import TextLines, edits_of, follow
+from arc.changes.patch import edits_of, follow
 from arc.changes.tree import Tree
 from arc.gate.report import Report
 from arc.review.diff import lines_of
 from arc.rules import digest
 from arc.rules.shapes import Criterion, Step
 from arc.rules.task import kept_text
+from arc.rules.text import flat, printable
 from arc.store import LOCAL, Store, tasks
 
 _PATH = LOCAL + "/drafts/{}.json"
@@ -30,7 +31,8 @@ class Comment(BaseModel):
 
 
 class Draft(BaseModel):
-    reason: str = ""
+    fields: dict[str, str] = {}
+    """The reason, the waiver and the answers, by the names of their inputs."""
     comments: list[Comment] = []
 
 
@@ -62,24 +64,30 @@ def _follow_item(comment: Comment, items: Sequence[Step | Criterion]) -> None:
 
 
 def _follow_in_file(comment: Comment, tree: Tree, report: Report) -> None:
-    comment.name = next((f.path for f in report.files if f.renamed_from == comment.name), comment.name)
-    document = next((d for d in report.documents if d.path == comment.name), None)
-    version = digest.of_text(document.text) if document else tree.files.get(comment.name)
-    if comment.on == "file" or comment.version == version:
+    known = {printable(name): f.path for f in report.files for name in (f.renamed_from, f.path) if name}
+    path = known.get(comment.name, comment.name)
+    document = next((d for d in report.documents if d.path == path), None)
+    version = digest.of_text(document.text) if document else tree.files.get(path)
+    comment.name = printable(path)
+    if comment.on == "file":
+        comment.outdated = bool(comment.version) and not version
+        return
+    if comment.version == version:
         comment.outdated = comment.on == "removed line"
         return
     if document:
-        old, new = _lines(kept_text(report.task.state, comment.version)), _lines(document.text)
+        old, new = lines_of(kept_text(report.task.state, comment.version) or "", document.text)
     else:
-        old, new = (_lines(tree.read(comment.name, content)) for content in (comment.version, version))
-    line = follow(comment.line, edits_of([(old, new)])[0]) if comment.line <= len(old) else None
+        contents = (tree.read(path, content) or b"" for content in (comment.version, version))
+        old, new = lines_of(*(content.decode(errors="surrogateescape") for content in contents))
+    if comment.line <= len(old):
+        line = follow(comment.line, edits_of([(old, new)])[0])
+    else:  # a version from the middle of the work is kept nowhere
+        same = [number for number, text in enumerate(new, 1) if flat(text) == comment.quote]
+        line = same[0] if len(same) == 1 else None
     if comment.on == "removed line":
         comment.outdated = line is not None
     elif line and version:
         comment.line, comment.version, comment.outdated = line, version, False
     else:
         comment.outdated = True
-
-
-def _lines(content: str | bytes | None) -> TextLines:
-    return lines_of(content.decode(errors="surrogateescape") if isinstance(content, bytes) else content or "")

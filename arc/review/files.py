@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from arc.changes.git import SUBMODULE
-from arc.changes.patch import edits_of
+from arc.changes.patch import Edit, TextLines, edits_of
 from arc.changes.tree import Tree
 from arc.gate.report import ChangedFile, Report
 from arc.review.diff import CONTEXT, Row, line_ends, lines_of, rows
@@ -36,6 +36,10 @@ class Shown:
     fresh: Collection[int] = ()
     """The numbers of the lines that were written since the work was sent back."""
 
+    def is_among(self, names: Collection[str]) -> bool:
+        """A new file that was renamed is known only by its content."""
+        return self.id in names or self.after in names
+
 
 class Diffs(NamedTuple):
     texts: dict[str, Shown]
@@ -52,9 +56,12 @@ class Diffs(NamedTuple):
         return {file.path: shown.id for shown in listed for file in shown.files}
 
 
-def for_the_page(tree: Tree, report: Report, opened: Collection[str]) -> Diffs:
+def for_the_page(tree: Tree, report: Report, opened: Collection[str], reading: Collection[str]) -> Diffs:
+    """The reader asked to see the `opened` files and folders whole, and has those of `reading` in sight."""
+    wanted = {*opened, *reading}
+
     def listed(files: Sequence[ChangedFile], kind: str = "file") -> list[Shown]:
-        return list(_listed({file.path: file for file in files}, kind, opened))
+        return list(_listed({file.path: _of_file(file, kind) for file in files}, kind, wanted))
 
     in_scope = [file for file in report.files if not file.out_of_scope]
     is_live = not report.task.closed and not report.obstacle
@@ -65,10 +72,13 @@ def for_the_page(tree: Tree, report: Report, opened: Collection[str]) -> Diffs:
         changes=listed([file for file in in_scope if not (is_live and file.approved)]),
         approved=listed([file for file in in_scope if is_live and file.approved]),
     )
-    files = [*diffs.since, *diffs.out_of_scope, *diffs.changes, *diffs.approved]
-    _leave_out_the_largest(files, opened)
-    _read(tree, [shown for shown in files if not shown.left_out])
-    _compare([*diffs.texts.values(), *files], opened)
+    whole_change = [*diffs.out_of_scope, *diffs.changes, *diffs.approved]
+    _leave_out_the_largest([shown for shown in diffs.since + whole_change if shown.id not in opened], wanted)
+    _read(tree, [shown for shown in diffs.since + whole_change if not shown.left_out])
+    _mark_fresh_lines(tree, report, {shown.path: shown for shown in whole_change if shown.texts})
+    for shown, lines, edits in _compared([*diffs.texts.values(), *diffs.since, *whole_change]):
+        numbers = range(len(lines[1]) + 1) if shown.id in opened else shown.fresh
+        shown.rows = list(rows(shown.path, lines, edits, numbers))
     return diffs
 
 
@@ -80,32 +90,37 @@ def _revisions(report: Report) -> Iterator[tuple[str, Shown]]:
             yield verb, Shown(f"text-{verb.replace(' ', '-')}", document.path, before, after, texts=texts)
 
 
+def _of_file(file: ChangedFile, kind: str) -> Shown:
+    """Its id outlasts a rename."""
+    before, after = file.renamed_content or file.to_approve["before"], file.to_approve["after"]
+    return Shown(_id(kind, file.renamed_from or file.path), file.path, before, after, [file])
+
+
+def _id(kind: str, path: str) -> str:
+    return f"{kind}-{digest.of_text(path)[:12]}"
+
+
 def _listed(
-    files: Mapping[str, ChangedFile], kind: str, opened: Collection[str], below: str = ""
+    files: Mapping[str, Shown], kind: str, wanted: Collection[str], below: str = ""
 ) -> Iterator[Shown]:
     """A long list goes by folder."""
     for name, paths in by_folder([path.removeprefix(below) for path in files], MOST_FILES).items():
-        inside = {below + path: files[below + path] for path in paths}
-        id = f"{kind}-{digest.of_text(below + name)[:12]}"
+        inside, id = {below + path: files[below + path] for path in paths}, _id(kind, below + name)
         if paths == [name]:
-            file = inside[below + name]
-            before = file.renamed_content or file.to_approve["before"]
-            yield Shown(id, file.path, before, file.to_approve["after"], [file])
-        elif id in opened:
-            yield from _listed(inside, kind, opened, below + name)
+            yield inside[below + name]
+        elif id in wanted or any(shown.is_among(wanted) for shown in inside.values()):
+            yield from _listed(inside, kind, wanted, below + name)
         else:
-            yield Shown(id, below + name, None, None, list(inside.values()), left_out=True)
+            yield Shown(id, below + name, None, None, [s.files[0] for s in inside.values()], left_out=True)
 
 
-def _leave_out_the_largest(files: Sequence[Shown], opened: Collection[str]) -> None:
+def _leave_out_the_largest(files: Sequence[Shown], wanted: Collection[str]) -> None:
     """So that one generated file crowds out no other."""
-    unasked = [shown for shown in files if not shown.left_out and shown.id not in opened]
+    in_turn = sorted((s for s in files if not s.left_out), key=lambda s: (s.files[0].approved, _size(s)))
     room = MOST_ROWS
-    for number, shown in enumerate(
-        sorted(unasked, key=lambda shown: (shown.files[0].approved, _size(shown)))
-    ):
+    for number, shown in enumerate(in_turn):
         room -= _size(shown)
-        shown.left_out = room < 0 or number >= MOST_FILES
+        shown.left_out = (room < 0 or number >= MOST_FILES) and not shown.is_among(wanted)
 
 
 def _size(shown: Shown) -> int:
@@ -146,13 +161,13 @@ def _invisible(before: str, after: str) -> Iterator[str]:
         yield "It now has a final line break." if after.endswith("\n") else "It now has no final line break."
 
 
-def _compare(every: Sequence[Shown], opened: Collection[str]) -> None:
-    """What changed since the last rejection comes first, so that the later diffs can mark those lines."""
-    compared = [(one, (lines_of(one.texts[0]), lines_of(one.texts[1]))) for one in every if one.texts]
-    fresh: dict[str, set[int]] = {}
-    for (shown, pair), edits in zip(compared, edits_of([pair for _, pair in compared]), strict=True):
-        shown.fresh = fresh.get(shown.path, ())
-        wanted = range(len(pair[1]) + 1) if shown.id in opened else shown.fresh
-        shown.rows = list(rows(shown.path, pair, edits, wanted))
-        if shown.id.startswith("since"):
-            fresh[shown.path] = {line + 1 for edit in edits for line in edit.new}
+def _mark_fresh_lines(tree: Tree, report: Report, by_path: Mapping[str, Shown]) -> None:
+    redone = [_of_file(file, "since") for file in report.since_sent_back if file.path in by_path]
+    _read(tree, redone)
+    for shown, _, edits in _compared(redone):
+        by_path[shown.path].fresh = {line + 1 for edit in edits for line in edit.new}
+
+
+def _compared(files: Sequence[Shown]) -> Iterator[tuple[Shown, tuple[TextLines, TextLines], list[Edit]]]:
+    pairs = [lines_of(*shown.texts or ("", "")) for shown in files]
+    return zip(files, pairs, edits_of(pairs), strict=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,6 +15,7 @@ from markupsafe import Markup
 from arc.changes.tree import Tree
 from arc.commands.approve import at_gate
 from arc.commands.status import status
+from arc.commands.view import home_of
 from arc.formats.markdown import Artifact
 from arc.gate import Gate, wording
 from arc.gate.report import Report
@@ -47,6 +49,10 @@ def index_page(store: Store, frame: Frame, skipped: int) -> str:
     """`skipped` says how many of the latest closed tasks to leave out."""
     overview = status(store, None, None, closed_too=True)
     statuses = {row["id"]: row["status"] for row in overview["tasks"]}
+    homes = {}
+    for row in overview.get("worktrees", []):
+        if (home := home_of(store, row["id"])).root == row["worktree"]:
+            homes[row["id"]], statuses[row["id"]] = home, row["status"]
     gates = {gate.task.id: gate for gate in _waiting(store)}
     closed = [id for id in statuses if statuses[id] in ("done", "dropped")]
     begun = [id for id in statuses if statuses[id] not in ("done", "dropped")]
@@ -55,14 +61,15 @@ def index_page(store: Store, frame: Frame, skipped: int) -> str:
     def cards(ids: list[str]) -> Iterator[dict[str, object]]:
         for id in ids:
             with suppress(ArcError):  # it was damaged a moment ago, and the next look will name it
-                task = tasks.named(store, id)
-                after = tasks.waits_for(store, task)
+                task = tasks.named(homes.get(id, store), id)
+                after = tasks.waits_for(homes.get(id, store), task)
                 yield {"task": task, "status": statuses[id], "waits_for": after, "gate": gates.get(id)}
 
     return render(
         "index.html",
         frame=frame,
-        overview=overview,
+        problems=overview["problems"],
+        worktrees={id: Path(home.root).name for id, home in homes.items()},
         begun=list(cards(begun)),
         closed=list(cards(closed[skipped : skipped + CLOSED_AT_ONCE])),
         skipped=skipped,
@@ -70,11 +77,12 @@ def index_page(store: Store, frame: Frame, skipped: int) -> str:
     )
 
 
-def task_page(store: Store, frame: Frame, found: Report, opened: Collection[str]) -> str:
-    """`opened` has the ids of the files and folders that the reader asked to see whole."""
+def task_page(
+    store: Store, frame: Frame, found: Report, opened: Collection[str], reading: Collection[str]
+) -> str:
     tree = Tree(store.root)
-    draft = drafts.load(store, tree, found).model_dump_json() if found.decision and frame.may_decide else ""
-    diffs = files.for_the_page(tree, found, opened)
+    draft = drafts.load(store, tree, found).model_dump() if frame.may_decide else None
+    diffs = files.for_the_page(tree, found, opened, reading)
     return render(
         "task.html",
         frame=frame,
@@ -93,19 +101,21 @@ def version(found: Report) -> str:
 
 def news(store: Store) -> list[dict[str, str]]:
     """What the browser may tell a person who is in another window."""
-    told = []
-    for gate in _waiting(store):
-        text = f"{gate.task.state['title']}: the {gate.name} gate. {wording.concerns_in_a_line(gate.concerns.shown)}"
-        told.append({"id": gate.task.id, "digest": gate.digest, "text": printable(text.strip())})
-    return told
+    return [{"id": gate.task.id, "digest": gate.digest, "text": _in_a_line(gate)} for gate in _waiting(store)]
+
+
+def _in_a_line(gate: Gate) -> str:
+    worst = [concern["text"] for concern in gate.concerns.shown[:1]]
+    return printable(" ".join([f"{gate.task.state['title']}: the {gate.name} gate.", *worst]))
 
 
 def _waiting(store: Store) -> Iterator[Gate]:
-    """The gates at which a decision would be taken."""
-    for row in list_tasks(store, refresh=False)[0]:
-        if row["status"] == "waiting":
+    """The gates at which a decision would be taken, in every worktree."""
+    for place in (store, *tasks.other_worktrees(store)):
+        for row in list_tasks(place, refresh=False)[0]:
             with suppress(ArcError):
-                yield at_gate(store, row["id"])
+                if row["status"] == "waiting" and home_of(store, row["id"]).root == place.root:
+                    yield at_gate(place, row["id"])
 
 
 @lru_cache(maxsize=100_000)

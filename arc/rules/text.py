@@ -1,4 +1,4 @@
-"""Users' text, made safe to show or to put in a file's name."""
+"""Users' text: made safe to show, compared, and shortened to fit."""
 
 import re
 import unicodedata
@@ -8,16 +8,19 @@ from arc.rules import limits
 from arc.rules.errors import ArcError
 
 _UNPRINTABLE = (
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff\ud800-\udfff"
-    "\U000e0000-\U000e007f]"
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180e\u200b\u200e\u200f\u2028-\u202e"
+    "\u2060-\u206f\u3164\ufeff\uffa0\ufff9-\ufffb\ud800-\udfff\U0001d173-\U0001d17a\U000e0000-\U000e007f]"
     # Joiners belong in emoji and in some scripts, and only hide next to ASCII.
-    "|(?<![^\x00-\x7f])[\u200c\u200d]|[\u200c\u200d](?![^\x00-\x7f])"
+    "|(?<![^\x00-\x7f])[\u180b-\u180d\u200c\u200d]|[\u200c\u200d](?![^\x00-\x7f])"
+    # A variation selector belongs after a symbol, an ideograph or an emoji, or in a keycap.
+    "|[\ufe00-\ufe0f\U000e0100-\U000e01ef](?<![©®\u203c-\u9fff\U0001f000-\U0003ffff].)(?!\u20e3)"
 )
 
 
 def printable(text: str) -> str:
     """Spell out what would move a terminal's cursor, reorder the text, hide in it, or fail to encode."""
-    if text.replace("\n", "").replace("\t", "").isprintable():
+    bare = text.replace("\n", "").replace("\t", "")
+    if bare.isascii() and bare.isprintable():
         return text
     return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
 
@@ -29,7 +32,11 @@ def slug_of(title: str) -> str:
 
 def folded(text: str) -> str:
     """The form in which two spellings of one name compare equal."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return flat(unicodedata.normalize("NFC", text).casefold())
+
+
+def flat(text: str) -> str:
+    return " ".join(text.split())
 
 
 def some(items: Sequence[str], most: int = 6) -> str:
@@ -94,7 +101,3 @@ def as_text(content: bytes, path: str) -> str:
         return content.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise ArcError("not_utf8", f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
-
-
-def flat(text: str) -> str:
-    return " ".join(text.split())

@@ -6,8 +6,9 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from reviewing import at_plan_gate, at_terminal, served, submit_work
-from scratch import lacking
+from scratch import Repo, lacking
 
+from arc.review import files
 from arc.rules.shapes import SIGNERS_PATH
 
 pytestmark = pytest.mark.browser
@@ -87,7 +88,7 @@ def test_a_plan_is_announced_and_then_signed_by_keyboard(repo, page, tmp_path, o
             press(page, "j", "Enter")
         press(page, "a")
         expect(page.get_by_role("dialog")).to_contain_text("$ grep -q hello src/greet.py")
-        expect(page.get_by_role("radio")).to_have_count(0)  # a team allows no grant by default
+        expect(page.get_by_role("checkbox")).to_have_count(0)  # a team allows no grant by default
         press(page, "Enter")  # as at the terminal, the default is no
         expect(page.get_by_role("dialog")).to_have_count(0)
 
@@ -101,7 +102,7 @@ def test_a_plan_is_announced_and_then_signed_by_keyboard(repo, page, tmp_path, o
         assert approval["channel"] == "review" and "SSH SIGNATURE" in approval["signature"]
         expect(page).to_have_title("Say hello · Arc")
         terminal.sendintr()
-        expect(page.locator("#notice")).to_contain_text("Run `arc review` again")
+        expect(page.locator("#notice")).to_contain_text("cannot reach Arc")
 
 
 def test_comments_reach_the_agent_each_at_the_place_that_it_was_about(repo, site, page):
@@ -140,10 +141,8 @@ def test_comments_reach_the_agent_each_at_the_place_that_it_was_about(repo, site
     with served(repo) as restarted:
         page.goto(f"{restarted.url}tasks/{task}")
         expect(page.locator("#unplaced textarea")).to_have_value("Stale")
-        press(page, "a")
-        expect(page.get_by_text("only if you send it back")).to_be_visible()
-        press(page, "Escape", "s")
-        page.locator("#comments li").filter(has_text="Never mind").get_by_role("button").click()
+        press(page, "s")
+        page.locator("#reject li").filter(has_text="Never mind").get_by_role("button").click()
         page.keyboard.type("Nearly")
         press(page, "Control+Enter")
         expect(page.locator("#notice")).to_contain_text("Sent back, with 6 comments.")
@@ -193,15 +192,164 @@ def test_the_reader_keeps_their_place_while_the_agent_works(repo, site, page):
     expect(page.locator("#source-plan")).to_have_attribute("open", "")
 
 
-def test_a_blocked_task_asks_for_the_reason_of_a_waiver(repo, site, page):
-    task = repo.planned()
+def test_the_line_being_read_stays_through_a_rename_and_a_large_new_file(repo, site, page, monkeypatch):
+    monkeypatch.setattr(files, "MOST_ROWS", 800)
+    monkeypatch.setattr(files, "MOST_FILES", 6)
+    old = "".join(f"OLD_{n} = {n}\n" for n in range(600))
+    repo.write("src/m.py", old)
+    repo.commit()
+    task = repo.planned(files=["src/**"])
+    repo.write("src/m.py", old.replace("0\n", "0 + 1\n"))
+    repo.write("src/n.py", "".join(f"NEW_{n} = {n}\n" for n in range(400)))
+    page.goto(f"{site.url}tasks/{task}")
+    for text, name, new_name in (
+        ("NEW_200 =", "src/n.py", "src/a.py"),
+        ("OLD_301 =", "src/m.py", "src/z.py"),
+    ):
+        row = page.locator(".row", has_text=text)
+        row.evaluate("row => { row.scrollIntoView(); scrollBy(0, -200); }")
+        top = row.bounding_box()["y"]
+        (repo.path / name).rename(repo.path / new_name)
+        repo.write(f"{new_name}.txt", "large\n" * 390)
+        for number in range(4):
+            repo.write(f"{new_name}.{number}.txt", f"{name} {number}\n")
+        expect(page.locator(f"[data-path='{new_name}'] .row", has_text=text)).to_be_visible()
+        assert row.bounding_box()["y"] == pytest.approx(top, abs=2)
+        (repo.path / f"{new_name}.txt").unlink()
+        for number in range(4):
+            (repo.path / f"{new_name}.{number}.txt").unlink()
+        expect(page.locator(".file")).to_have_count(2)
+
+
+def test_nothing_that_was_typed_is_lost(repo, site, page):
+    pasted = "soft\xadhyphen 🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f \x7f"
+    task = repo.planned(files=["src/**"], check="false")
+    repo.write("src/new.py", "FIRST = 1\nSECOND = 2\n")
     repo.project.submit(task, blocked="The service is down")
     page.goto(f"{site.url}tasks/{task}")
     press(page, "a", "Control+Enter")
     expect(page.get_by_role("dialog")).to_contain_text("Say why")
     page.get_by_label("Why may it pass").fill("Checked by hand")
+    press(page, "Escape", "s")
+    page.keyboard.type("Nearly")
+    press(page, "Escape")
+
+    page.context.set_offline(True)
+    page.locator(".row", has_text="SECOND").locator("i").last.click()
+    page.keyboard.insert_text(pasted)
+    expect(page.locator("#unsaved")).to_contain_text("not saved yet")
+    expect(page.locator("#notice")).to_contain_text("cannot reach Arc")
+    page.context.set_offline(False)
+    expect(page.locator(".notices")).to_have_text("")
+
+    # The agent works on, and for a while no draft can be written.
+    repo.write("src/new.py", "import os\nFIRST = 1\nSECOND = 2\n")
+    page.get_by_role("button", name="Show it as it is now").click()
+    expect(page.get_by_label("src/new.py:3")).to_have_value(pasted)
+    drafts = repo.path / ".arc/local/drafts"
+    shutil.rmtree(drafts)
+    drafts.touch()
+    page.get_by_label("src/new.py:3").press_sequentially("!")
+    press(page, "Escape")
+    expect(page.locator("#unsaved")).to_contain_text("not saved yet")
+    repo.write("src/more.py", "MORE = 1\n")
+    expect(page.locator("#changes")).to_contain_text("MORE")
+    comment = page.get_by_label("src/new.py:3").input_value()
+    assert pasted in comment and "!" in comment
+    drafts.unlink()
+    expect(page.locator("#unsaved")).to_have_text("")
+    repo.write("src/new.py", "import os\nimport re\nFIRST = 1\nSECOND = 2\n")
+    repo.project.submit(task, blocked="It is still down")
+
+    page.reload()
+    expect(page.get_by_label("src/new.py:4")).to_have_value(comment)
+    page.get_by_role("button", name="Comment on step S1").click()
+    page.keyboard.insert_text("x" * 10_001)
+    press(page, "Escape", "a", "Control+Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("The longest part is the comment on step S1.")
+    page.locator("#approve li").filter(has_text="step S1").get_by_role("button").click()
     press(page, "Control+Enter")
     expect(page.locator("main")).to_contain_text("The impl gate was waived: Checked by hand")
+    expect(page.locator(".comment")).to_have_count(0)
+    assert repo.view(task)["remarks"] == ["Nearly", f"src/new.py:4: {comment}"]
+
+
+def test_a_diff_shows_all_that_changed_and_no_more(repo, site, page, monkeypatch):
+    monkeypatch.setattr(files, "MOST_ROWS", 100)
+    repo.write("src/crlf.txt", "one\r\ntwo\r\nthree\r\n")
+    repo.commit()
+    task = repo.planned(files=["src/**"])
+    repo.write("src/cut.py", "".join(f"DROPPED_{n} = 1\n" for n in range(120)) + "KEPT = 1\n")
+    repo.write("src/crlf.txt", "one\r\ntwo\nthree\r\n")
+    repo.write("src/gone.py", "ad\u3164min\ufe0f = 1\n")
+    submit_work(repo, task)
+    page.goto(f"{site.url}tasks/{task}")
+    expect(page.locator("[data-path='src/crlf.txt'] :is(.del, .add) code")).to_have_text(["two\\r", "two"])
+    expect(page.locator("[data-path='src/gone.py'] .add code")).to_have_text("ad\\u3164min\\ufe0f = 1")
+    with page.expect_response("**/draft"):
+        page.get_by_role("button", name="Comment on src/gone.py").click()
+        page.keyboard.insert_text("Why?")
+
+    repo.reject("Shorter")
+    repo.write("src/cut.py", "KEPT = 1\nFRESH = 1\n")
+    (repo.path / "src/gone.py").unlink()
+    submit_work(repo, task)
+    page.reload()
+    expect(page.locator("#since [data-path='src/cut.py']")).to_contain_text("Left out")
+    expect(page.locator("#changes .fresh code")).to_have_text(["FRESH = 1"])
+    expect(page.get_by_label("src/gone.py (outdated; the file is gone)")).to_have_value("Why?")
+
+
+CHOICES = """choices:
+  - {id: Q1, ask: "The name is empty. What is said?", options: [hello, hello stranger]}
+  - {id: Q2, ask: "How often?", options: ["3", "5"]}
+  - {id: Q3, ask: "In which case?", options: [lower, upper]}
+"""
+
+
+def test_choices_are_answered_in_another_worktree_and_open_the_finished_task(repo, site, page, tmp_path):
+    repo.git("worktree", "add", "-b", "side", str(tmp_path / "side"))
+    side = Repo(tmp_path / "side")
+    task = side.drafted("do", more=CHOICES)
+    side.project.submit(task)
+    page.goto(site.url)
+    page.locator(".card.waiting", has_text="in side").click()
+    page.get_by_label("hello stranger").check()
+    press(page, "s", "Control+Enter")
+    expect(page.locator("#sent-back")).to_contain_text("choice Q1 hello stranger")
+
+    side.project.submit(task)
+    expect(page.locator("[data-opens=approve]")).to_be_visible()
+    page.get_by_label("hello stranger").check()
+    page.get_by_label("Answer Q2 in your own words").check()
+    press(page, "a", "Control+Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("Q2 has no answer")
+    press(page, "Escape")
+    with page.expect_response("**/draft"):
+        page.get_by_label("Your answer to Q2").fill("2")  # twice, and not the second option
+    page.reload()
+    press(page, "a")
+    expect(page.locator("#approve .written li")).to_have_text(["choice Q1hello stranger", "choice Q22"])
+    page.get_by_label("opens a pull request").check()
+    press(page, "Control+Enter")
+    expect(page.locator("#notice")).to_contain_text("Approved.")
+    approval = side.events(task)[-1]
+    assert [answer["answer"] for answer in approval["answers"]] == ["hello stranger", '"2"', "lower"]
+    assert approval["then"] == "pr"
+
+    press(page, "s")  # a change of mind in mid-phase
+    expect(page.get_by_role("dialog")).to_contain_text("go back to the plan")
+    page.keyboard.type("Wait")
+    press(page, "Control+Enter")
+    expect(page.locator(".lifecycle .here")).to_have_text("plan")
+    side.project.submit(task)
+    side.approve(task)
+    submit_work(side, task)
+    page.reload()
+    expect(page.locator("section h2")).to_contain_text(["Why", "Answers", "Approved", "Evidence"])
+    expect(page.locator("section").first).to_contain_text("Users asked for it.")
+    expect(page.locator("#answers")).to_contain_text("hello stranger not the advice")
+    expect(page.locator("#approvers")).to_contain_text("plan by Developer")
 
 
 def test_a_change_that_the_page_has_not_heard_of_is_refused_in_the_dialog(repo, site, page):

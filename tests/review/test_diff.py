@@ -16,7 +16,7 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=40).map(lambda pieces: "".joi
 @example("a", "", "++ b/new/7\n@@ -1 +1 @@\n")
 @example("a", "gone\n", "")
 def test_the_rows_of_a_difference_are_exactly_its_two_texts(path, before, after):
-    pair = (lines_of(before), lines_of(after))
+    pair = lines_of(before, after)
     (edits,) = edits_of([pair])
     every = list(rows(path, pair, edits, range(99)))
     for side, text in (("old", before), ("new", after)):

@@ -55,7 +55,7 @@ def test_a_plan_is_sent_back_and_then_approved(repo, site, firefox):
     repo.project.submit(task)
     find("#since .row.add", "Two shops asked")
     find("[data-opens=approve]").click()
-    find("label", "only if a concern comes up").click()
+    find("label", "Walk away").click()
     find("[data-decides=approve]").click()
-    find("#notice", "Approved through docs.")
-    assert repo.events(task)[-1]["through"] == "docs"
+    find("#notice", "Approved through done.")
+    assert repo.events(task)[-1]["through"] == "done"

@@ -34,8 +34,15 @@ def test_a_plan_shows_its_checks_its_waves_and_what_may_change(repo, site):
     assert re.search("Wave 1.*S1 Change.*S2 Beside.*Wave 2 S3 After c.py after S1", steps)
     assert "impl may change src/greet.py b.py c.py" in steps
     assert "<h3>Risks</h3>" in section(page, "plan")
-    assert "Risks in the agent’s words Someone parses" in words(section(page, "quote"))
-    assert re.findall(r'<section id="(\w+)"', page) == ["quote", "plan", "criteria", "steps", "timeline"]
+    assert "Risks in the agent’s words Someone parses" in words(section(page, "risks"))
+    assert re.findall(r'<section id="(\w+)"', page) == [
+        "quote",
+        "risks",
+        "plan",
+        "criteria",
+        "steps",
+        "timeline",
+    ]
 
 
 def test_changes_out_of_scope_are_set_apart(repo, site):
@@ -58,7 +65,7 @@ def test_evidence_that_failed_or_is_old_never_reads_as_passed(repo, site):
     submit_work(repo, task)
     repo.replace("src/greet.py", "hello", "bye")
     page = site.page(task)
-    assert "out of date" in words(section(page, "criteria")) and "data-decides" not in page
+    assert "out of date" in words(section(page, "criteria")) and 'data-decides="approve"' not in page
 
 
 def test_a_finished_task_shows_what_was_approved_and_not_what_came_later(repo, site):
@@ -121,8 +128,9 @@ def test_a_criterion_shows_its_counts_its_break_and_its_verdict_and_concerns_sta
     )
     assert "Review in the agent’s words Findings Nothing." in words(section(page, "reports"))
     assert page.index("Not mended: Loops for ever") < page.index("<section")
-    assert words(page).count("2 concerns: break survived, open finding.") == 2  # in the bar and in the dialog
-    assert "2 concerns" in site.page() and "2 concerns" in site.ask("waiting").text
+    first = repo.view(task)["concerns"][0]["text"].replace("`", "")
+    assert words(page).count(f"2 concerns. The first: {first}") == 2  # in the bar and in the dialog
+    assert first in words(site.page()) and "C1" in site.ask("waiting").text
 
 
 def test_a_blocked_task_is_approved_only_with_a_waiver_which_stays_in_sight(repo, site):

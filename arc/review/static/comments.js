@@ -1,26 +1,49 @@
 // What the person has written and not yet sent. Arc keeps it, and moves each comment with what it is about.
-import { all, ask, focusOn, make, notify, one, page } from "./dom.js";
+import { all, focusOn, make, one, page, post } from "./dom.js";
 
 export const TARGETS = "[data-path] [data-line], [data-on], .file > summary";
 export let draft = null;
-export let saving = null; // resolves to whether the latest draft was saved
+export const edits = { made: 0, saved: 0 };
+export const unsaved = () => edits.saved < edits.made;
+let saving = null;
 const boxes = new Map(); // a line can be on the page twice, so a comment can have two
 
-function save() {
-  const body = JSON.stringify({ ...draft, comments: written() });
-  const send = () => ask(`${location.pathname}/draft`, { method: "POST", body });
-  // One request at a time, and only the latest of those that had to wait.
-  const mine = (saving = saving
-    .then(() => saving === mine && send())
-    .catch((error) => notify("bad", `What you wrote is not saved. ${error.message}`)));
+// One request at a time, until Arc has the latest. After a failure, each update of the page tries again.
+export const save = () => (saving ??= send().finally(() => (saving = null)));
+
+async function send() {
+  try {
+    while (unsaved()) {
+      const { made } = edits;
+      await post(`${location.pathname}/draft`, { ...draft, comments: written() });
+      edits.saved = made;
+    }
+    one("#unsaved").textContent = "";
+  } catch (error) {
+    one("#unsaved").textContent = `What you wrote is not saved yet, so keep this page open. ${error.message}`;
+  }
+}
+
+function edited() {
+  edits.made++;
+  save();
   list();
 }
 
 export const written = () => draft.comments.filter((comment) => comment.text.trim());
 
+// The choices at which the person has left the advice. `given` is what Arc reads: an option's number, or their words.
+export const answers = () =>
+  all(".choice :checked:not([value='1'])").map((radio) => {
+    const { id } = radio.closest(".choice").dataset;
+    const own = radio.value === "own";
+    const text = radio.nextElementSibling[own ? "value" : "textContent"].trim();
+    return { id, place: `choice ${id}`, text, given: own ? text.replace(/^\p{Nd}+$/u, '"$&"') : radio.value };
+  });
+
 export function placeOf({ on, name, line, quote, outdated }) {
   const place = { file: name, line: `${name}:${line}`, "removed line": `${name}, removed line ${line}` }[on] ?? `${on} ${name}`;
-  if (outdated) return `${place} (outdated; it read: ${quote})`;
+  if (outdated) return `${place} (outdated; ${on === "file" ? "the file is gone" : `it read: ${quote}`})`;
   return on === "removed line" ? `${place} (${quote})` : place;
 }
 
@@ -28,7 +51,7 @@ function subjectOf(target) {
   if (target.dataset.on) return { ...target.dataset, line: 0 };
   const { path: name, before, after } = target.closest("[data-path]").dataset;
   const line = Number(target.dataset.line ?? 0);
-  if (!line) return { on: "file", name, line, version: "" };
+  if (!line) return { on: "file", name, line, version: after };
   return line > 0 ? { on: "line", name, line, version: after } : { on: "removed line", name, line: -line, version: before };
 }
 
@@ -38,7 +61,7 @@ function quoteOf(target) {
   return [...text.replace(/\s+/g, " ").trim()].slice(0, 160).join("");
 }
 
-const keyOf = ({ on, name, line, version }) => [on, name, line, version].join();
+const keyOf = ({ on, name, line, version }) => [on, name, line, on === "file" || version].join();
 
 function boxFor(comment, finish) {
   const text = make("textarea", { value: comment.text, placeholder: "What should change here?" });
@@ -46,7 +69,7 @@ function boxFor(comment, finish) {
   text.oninput = () => {
     comment.text = text.value;
     for (const [twin, its] of boxes) if (its === comment && twin !== text) twin.value = text.value;
-    save();
+    edited();
   };
   text.onkeydown = (event) => {
     const finished = event.key === "Escape" || (event.key === "Enter" && (event.ctrlKey || event.metaKey));
@@ -72,7 +95,7 @@ function boxAt(target, comment) {
 
 export function commentOn(element) {
   const target = element?.closest(TARGETS);
-  if (!target || !draft) return;
+  if (!target || !page().matches(".deciding")) return;
   const subject = subjectOf(target);
   let comment = draft.comments.find((known) => !known.outdated && keyOf(known) === keyOf(subject));
   if (!comment) draft.comments.push((comment = { ...subject, quote: quoteOf(target), text: "" }));
@@ -80,10 +103,9 @@ export function commentOn(element) {
 }
 
 export function restore() {
-  draft = JSON.parse(page().dataset.draft || "null");
-  saving = Promise.resolve(true);
+  if (!unsaved()) draft = JSON.parse(page().dataset.draft ?? "null");
   boxes.clear();
-  if (!draft) return;
+  if (!draft || !one("#unplaced")) return;
   const candidates = draft.comments.length ? all(TARGETS).reverse() : []; // of twins, the first takes the box
   const targets = new Map(candidates.map((target) => [keyOf(subjectOf(target)), target]));
   for (const comment of draft.comments) {
@@ -91,31 +113,48 @@ export function restore() {
     if (target) {
       boxAt(target, comment);
       targets.delete(keyOf(comment));
-    } else one("#unplaced").append(boxFor(comment, () => focusOn(one("#unplaced"))));
+    } else {
+      comment.outdated ||= unsaved(); // Arc could not move it
+      one("#unplaced").append(boxFor(comment, () => focusOn(one("#unplaced"))));
+    }
   }
   one("#unplaced").hidden = !one("#unplaced .comment");
-  one("#reason").value = draft.reason;
-  one("#reason").oninput = ({ target }) => {
-    draft.reason = target.value;
-    save();
-  };
+  for (const input of all("[data-kept]")) {
+    input.oninput = () => {
+      draft.fields[input.name] = input.value;
+      const own = input.matches(".own textarea") && input.previousElementSibling;
+      if (own) draft.fields[own.name] = input.value ? own.value : "1";
+      fill();
+      edited();
+    };
+  }
+  fill();
   list();
 }
 
-// Every comment is listed before it is sent.
+function fill() {
+  for (const input of all("[data-kept]")) {
+    const value = draft.fields[input.name];
+    if (value === undefined) continue;
+    if (input.type === "radio") input.checked = input.value === value;
+    else if (input.value !== value) input.value = value;
+  }
+}
+
+// Every answer and comment is listed before it is sent.
 function list() {
-  const items = written().map((comment) => {
+  const entry = ({ place, text }, ...more) => make("li", {}, make("span", {}, make("code", {}, place), text), ...more);
+  const item = (comment) => {
     const remove = make("button", { type: "button", className: "quiet", onclick: () => discard(comment) }, "Remove");
-    return make("li", {}, make("span", {}, make("code", {}, placeOf(comment)), comment.text), remove);
-  });
-  one("#comments").replaceChildren(...items);
-  one("#comment-count").textContent = items.length ? ` (${items.length})` : "";
-  one("#unsent").hidden = !items.length;
+    return entry({ place: placeOf(comment), text: comment.text }, remove);
+  };
+  for (const holder of all(".written")) holder.replaceChildren(...answers().map((answer) => entry(answer)), ...written().map(item));
+  for (const count of all(".comment-count")) count.textContent = written().length ? ` (${written().length})` : "";
 }
 
 function discard(comment) {
   comment.text = "";
   for (const [text, its] of boxes) if (its === comment) holderOf(text).remove();
-  save();
-  one("#reason").focus();
+  edited();
+  one("dialog[open] [name=reason]").focus();
 }

@@ -22,7 +22,7 @@ export function focusOn(element, block = "nearest") {
   element.scrollIntoView({ block });
 }
 
-export const STOPPED = "The page cannot reach Arc. Run `arc review` again, and open its new address.";
+export const STOPPED = "The page cannot reach Arc, and keeps trying. If `arc review` has ended, run it again and open its new address.";
 
 // The response; or an error with the engine's own words.
 export async function ask(url, options) {
@@ -32,3 +32,7 @@ export async function ask(url, options) {
   const { error } = await response.json().catch(() => ({}));
   throw new Error(error ? `${error.message} ${error.hint}` : STOPPED);
 }
+
+// Half an emoji can be pasted, and is no text that Arc could store.
+const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
+export const post = (url, data) => ask(url, { method: "POST", body: JSON.stringify(data, wellFormed) });

@@ -1,7 +1,7 @@
 // Keeps the page up to date, but never swaps what a person is deciding on under their eyes.
-import { restore, saving } from "./comments.js";
+import { edits, restore, save } from "./comments.js";
 import { STOPPED, all, make, notify, one, page } from "./dom.js";
-import { keepingPlace } from "./place.js";
+import { filesInSight, keepingPlace } from "./place.js";
 import { countWaiting, setTitle } from "./waiting.js";
 
 const PAUSE_MS = 1500;
@@ -36,12 +36,15 @@ function trouble(tone, text) {
 // `anew` asks for the page though its version is known. After `decided`, whatever is there now may be shown.
 export async function refresh({ anew = false, decided = false } = {}) {
   if (anew) version = "";
-  const [shown, saved, address] = [page(), saving, location.pathname + location.search];
-  if (!(await saved) && !decided) return; // the next page would lack what was written
+  await save();
+  const moment = () => [location.search, edits.made, edits.saved].join();
+  const [shown, asked] = [page(), moment()];
+  const query = new URLSearchParams(location.search);
+  for (const file of filesInSight()) for (const name of [file.id, file.dataset.after]) query.append("reading", name);
   const headers = decided ? {} : { "If-None-Match": version };
-  const response = await fetch(address, { headers }).catch(() => null);
+  const response = await fetch(`${location.pathname}?${query}`, { headers }).catch(() => null);
   const html = (await response?.text().catch(() => "")) ?? "";
-  const overtaken = shown !== page() || saved !== saving || address !== location.pathname + location.search;
+  const overtaken = shown !== page() || asked !== moment();
   if (overtaken) return decided && refresh({ decided });
   const next = one("#page", new DOMParser().parseFromString(html, "text/html"));
   if (!next && response?.status !== 304) {
@@ -56,11 +59,12 @@ export async function refresh({ anew = false, decided = false } = {}) {
   if (!next || (!decided && one("#page[aria-busy]"))) return;
 
   if (!decided && page().matches(".deciding")) {
-    if (next.dataset.digest !== page().dataset.digest) {
+    const writing = one("#page dialog[open], textarea:focus");
+    if (next.dataset.digest !== page().dataset.digest && (page().dataset.digest || writing)) {
       version = response.headers.get("ETag");
       return holdBack();
     }
-    if (one("#page dialog[open], textarea:focus")) return;
+    if (writing) return;
     if (page().matches(".outdated")) notify("");
   }
   version = response.headers.get("ETag");

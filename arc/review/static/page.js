@@ -1,6 +1,6 @@
 // Clicks, keys and the decision.
-import { commentOn, draft, placeOf, restore, written } from "./comments.js";
-import { all, ask, notify, one, page } from "./dom.js";
+import { answers, commentOn, draft, edits, placeOf, restore, save, unsaved, written } from "./comments.js";
+import { all, notify, one, page, post } from "./dom.js";
 import { folded, refresh, watch } from "./live.js";
 import { LANDMARKS, PLACES, move } from "./place.js";
 
@@ -16,21 +16,27 @@ async function decide(button) {
   const progress = one(".progress", button.closest("dialog"));
   const comments = written().map((comment) => ({ place: placeOf(comment), text: comment.text }));
   const through = one("[name=through]:checked")?.value || null;
-  const details = verb === "reject" ? { reason: draft.reason, comments } : { through, waiver: one("#waiver")?.value };
-  const body = JSON.stringify({ verb, digest: page().dataset.digest, ...details });
+  const choose = Object.fromEntries(answers().map(({ id, given }) => [id, given]));
+  if (verb === "reject") comments.unshift(...answers().filter(({ text }) => text)); // only an approval records answers
+  const then = one("[name=then]:checked")?.value || null;
+  const details = { reason: draft.fields.reason, comments, choose, through, then, waiver: one("[name=waiver]")?.value };
   const say = (tone, textContent) => Object.assign(progress, { className: `progress ${tone}`, textContent });
   const slow = setTimeout(say, 1000, "", "Waiting. If your key needs a passphrase or a touch, see the terminal.");
   button.disabled = true;
   page().ariaBusy = true;
   say("", "");
   try {
-    const response = await ask(location.pathname, { method: "POST", body });
+    const blank = verb === "approve" && answers().find(({ text }) => !text);
+    if (blank) throw new Error(`${blank.id} has no answer. Cancel, and pick an option or write your own.`);
+    await save(); // or it would bring back the draft that the decision ends
+    const response = await post(location.pathname, { verb, digest: page().dataset.digest, ...details });
+    edits.saved = edits.made;
     const { data } = await response.json();
     await refresh({ decided: true });
     scrollTo(0, 0);
     const number = comments.length ? `, with ${comments.length} comment${comments.length > 1 ? "s" : ""}` : "";
-    const said = verb === "approve" ? `Approved${through ? ` through ${through}` : ""}.` : `Sent back${number}.`;
-    notify("good", `${said} ${data.status === "done" ? "The task is done." : "Tell the agent to go on."}`);
+    const said = verb === "approve" ? `Approved${through ? ` through ${through}` : ""}${number}.` : `Sent back${number}.`;
+    notify("good", `${said} ${data.status === "done" ? "The task is done." : "If the agent does not go on by itself, tell it to."}`);
     setTimeout(() => one("#notice.good") && notify(""), 8000);
   } catch (error) {
     say("bad", error.message);
@@ -73,7 +79,7 @@ document.addEventListener("keydown", (event) => {
     }
     return;
   }
-  if (dialog || event.altKey || event.target.matches("textarea")) return;
+  if (dialog || event.altKey || event.target.matches("main textarea")) return;
   // With a Korean or a Cyrillic layout, the key's place stands for its letter.
   const key = /^[ -~]$/.test(event.key) ? event.key : event.code.replace("Key", "");
   if (Object.hasOwn(KEYS, key.toLowerCase())) {
@@ -94,6 +100,9 @@ document.addEventListener("click", ({ target }) => {
   if (link) one(link.hash)?.setAttribute("open", "");
 });
 
+// What is typed while a decision is under way would be neither sent nor kept.
+document.addEventListener("beforeinput", (event) => page().ariaBusy && event.preventDefault());
+addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
 // Another tab may have added to the draft.
 document.addEventListener("visibilitychange", () => document.hidden || refresh({ anew: Boolean(draft) }));
 restore();

@@ -31,18 +31,29 @@ const textOf = (element) => (element?.matches(".row") ? element.lastChild : elem
 // Returns a function that finds the element again on a later page: by its text and its neighbours', then by its position.
 function remember(element) {
   const id = element.closest("[id]").id;
-  const kind = element.matches(".row") ? ".row" : element.localName;
-  const peers = () => all(`#${CSS.escape(id)} ${kind}`);
   if (element.id) return () => document.getElementById(id);
-  const old = peers();
+  const peers = (within) => all(`${within} ${element.matches(".row") ? ".row" : element.localName}`);
+  const home = `#${CSS.escape(id)}`;
+  const old = peers(home);
   const at = old.indexOf(element);
   const texts = [0, -1, 1, -2, 2].map((offset) => [offset, textOf(old[at + offset])]);
-  return () => {
-    const now = peers();
+  function likeliest(within) {
+    const now = peers(within);
     const alike = (index) => texts.reduce((sum, [offset, text]) => sum + (textOf(now[index + offset]) === text) * (offset ? 1 : 3), 0);
     const scores = now.map((_, index) => alike(index) - Math.abs(index - at) / (now.length + old.length));
-    return now[scores.indexOf(scores.reduce((a, b) => Math.max(a, b), -1))];
+    const score = scores.reduce((a, b) => Math.max(a, b), -1);
+    return { score, found: now[scores.indexOf(score)] };
+  }
+  return () => {
+    const [there, anywhere] = [likeliest(home), likeliest("main")]; // the lines may have moved to another file
+    return anywhere.score > Math.max(there.score + 2, 3) ? anywhere.found : there.found;
   };
+}
+
+// Arc is told of these, so that an update leaves none of them out.
+export function filesInSight() {
+  const isInSight = ({ top, bottom }) => bottom > 0 && top < innerHeight;
+  return all(".file[open]:has(.row)").filter((file) => isInSight(file.getBoundingClientRect()));
 }
 
 export function keepingPlace(change) {
@@ -56,6 +67,7 @@ export function keepingPlace(change) {
   focused?.focus({ preventScroll: true });
   const again = anchor?.find();
   if (!again) return scrollTo(0, top);
+  again.closest(".diff")?.parentElement.setAttribute("open", "");
   again.scrollIntoView();
   scrollBy(0, again.getBoundingClientRect().top - anchor.top);
 }
