@@ -10,13 +10,13 @@ from arc.rules.errors import ArcError
 from arc.store import Store
 
 if TYPE_CHECKING:
+    from arc.commands.check import Checked
     from arc.commands.log import Log
     from arc.commands.resume import Briefing
     from arc.commands.show import Shown
     from arc.commands.status import Overview
     from arc.commands.verify import Verified
     from arc.commands.view import TaskView
-    from arc.gate.summary import Checked
 
 
 class Project:
@@ -129,10 +129,6 @@ class Project:
 
     def check(self, base: str | None = None) -> Checked:
         """Was every change committed since `base` approved? If not, raise `unapproved_changes` with each failure."""
-        from arc.commands.check import check
-        from arc.gate import summary
+        from arc.commands.check import check, require_approved
 
-        checked = check(self._store, base)
-        if error := summary.refusal(checked):
-            raise error
-        return checked
+        return require_approved(check(self._store, base))

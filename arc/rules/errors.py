@@ -114,6 +114,8 @@ FailureCode = Literal[
     "newer_state",
     "too_large",
     "invalid_workflow",
+    "no_submodule",
+    "other_project",
 ]
 """Why `arc check` fails."""
 

@@ -1,7 +1,6 @@
 """Team mode: signing an approval with an SSH key, and asking who signed one."""
 
 import os
-import re
 import subprocess
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -17,6 +16,10 @@ from arc.rules.text import folded, some
 from arc.store import Store, tasks
 from arc.store.settings import load_config
 from arc.store.state import is_task_id
+
+_NAMESPACE = "arc"  # so that a signature made for git, or anything else, is never one of an approval
+_SECONDS_TO_SIGN = 120
+_NAME_A_KEY = "`git config --global arc.signingkey ~/.ssh/id_ed25519_arc.pub`"
 
 
 def sign(store: Store, task: Task, approval: Approval) -> None:
@@ -44,15 +47,11 @@ def signer(files: Store, settings: Config, task: Task, approval: Approval, amend
     limited = _approvers_of(settings, phases)
     allowed_signers = files.read_text(SIGNERS_PATH, limits.ARTIFACT_BYTES) or ""
     candidates = [author, *(name for names in limited.values() for name in names)]
-    names = signers(allowed_signers, approval["id"], approval["signature"], candidates)
-    if not names and (
-        listed := signer_for_other_uses(allowed_signers, approval["id"], approval["signature"])
-    ):
-        message = f"{what} is by {listed}, whose line in {SIGNERS_PATH} leaves out the namespace `arc`."
-        raise ArcError("bad_signature", message, 'On the base branch, add it there: namespaces="git,arc".')
+    names = _signers(allowed_signers, approval["id"], approval["signature"], candidates)
     if not names:
         message = f"{what} has no valid signature by a key in {SIGNERS_PATH}."
-        raise ArcError("bad_signature", message, "The key must be listed there on the base branch first.")
+        hint = 'List the key there on the base first. A line that has namespaces needs namespaces="git,arc".'
+        raise ArcError("bad_signature", message, hint)
     for phase, allowed in limited.items():
         if set(map(folded, allowed)).isdisjoint(map(folded, names)):
             deed = "approve" if phase == approval["phase"] or amended else "grant"
@@ -100,11 +99,6 @@ def _phases_decided(task: Task, approval: Approval) -> list[str]:
     return list(task.phases)[start : max(start, task.position(last) if last in task.phases else 0) + 1]
 
 
-_NAMESPACE = "arc"  # so that a signature made for git, or anything else, is never one of an approval
-_SECONDS_TO_SIGN = 120
-_NAME_A_KEY = "`git config --global arc.signingkey ~/.ssh/id_ed25519_arc.pub`"
-
-
 def ssh_sign(root: str, message: str, *, may_use_terminal: bool) -> str:
     git = Git.find(root)
     own_key, git_key, program = (
@@ -143,7 +137,7 @@ def ssh_sign(root: str, message: str, *, may_use_terminal: bool) -> str:
     raise ArcError("signing_failed", message, hint)
 
 
-def signers(allowed: str, message: str, signature: str, also: Collection[str]) -> list[str]:
+def _signers(allowed: str, message: str, signature: str, also: Collection[str]) -> list[str]:
     """The names in `allowed`, an allowed_signers text, under which this verifies. `also` are tried too."""
     with TemporaryDirectory() as folder:
         Path(folder, "allowed").write_bytes(allowed.encode())
@@ -152,12 +146,6 @@ def signers(allowed: str, message: str, signature: str, also: Collection[str]) -
         listed = (_keygen("find-principals", *files) or "").splitlines()
         names = [name for name in dict.fromkeys([*listed, *also]) if name and name.isprintable()]
         return [n for n in names if _keygen("verify", *files, "-n", _NAMESPACE, "-I", n, stdin=message)]
-
-
-def signer_for_other_uses(allowed: str, message: str, signature: str) -> str | None:
-    """Whose signature it would be, if their line did not limit the key to other namespaces."""
-    unlimited = re.sub(r'(?i)namespaces="[^"]*"', f'namespaces="{_NAMESPACE}"', allowed)
-    return next(iter(signers(unlimited, message, signature, ())), None)
 
 
 def _keygen(*arguments: str, stdin: str = "") -> str | None:

@@ -51,9 +51,10 @@ def test_users_text_stays_text_and_a_waived_check_is_not_called_passed(repo):
     repo.approve(task, HOSTILE)
 
     shown = rendered(pages(repo)[0])
-    assert set(re.findall(r"<(\w+)", shown)) == {"h1", "h2", "p", "a", "code", "ul", "li", "strong"}
-    assert shown.count("<h1>") == 1 and shown.count("<a ") == 2 and "\x1b" not in shown
-    assert html.unescape(shown).count(HOSTILE) == 4
+    assert set(re.findall(r"<(\w+)", shown)) == {"h2", "h3", "p", "a", "code", "ul", "li", "strong"}
+    assert shown.count("<h2>") == 1 and shown.count("<a ") == 2 and "\x1b" not in shown
+    assert html.unescape(shown).count(HOSTILE) == 2
+    assert html.unescape(shown).count(HOSTILE.replace("`f`", "<code>f</code>")) == 2
     assert "<strong>failed</strong>" in shown and "Check passed" not in shown
 
 

@@ -55,7 +55,8 @@ def run_steps(checkout, temporary, steps, base="main"):
         done = subprocess.run(command, cwd=checkout.path, env=environment, capture_output=True, text=True)
         if done.returncode:
             break
-    assert not summary.exists() or summary.read_text() == done.stdout
+    if step is steps[-1]:
+        assert summary.read_text() == done.stdout != ""
     return done.returncode, done.stdout
 
 

@@ -69,7 +69,7 @@ def test_every_failure_has_its_code_in_every_format(branch):
     for text in (error["message"], *(done.stdout for done in runs)):
         assert "stray.py changed with no task" in text and "src/greet.py is not the one" in text
         assert "change_differs" in text and "no_task" in text
-        assert text.count(f"`arc new Follow-up --amends {task}`") == 1
+        assert text.count(f"`arc new Follow-up --amends {task} --base main`") == 1
 
 
 def test_a_check_that_a_later_task_saw_fail_is_not_said_to_pass(branch):
@@ -463,7 +463,7 @@ def test_waivers_and_script_approvals_are_listed(repo):
     for format in ("text", "markdown"):
         done = repo.run("check", "--base", "main", "--format", format)
         assert done.returncode == 0
-        assert "waived: The server is down" in done.stdout and "approved by a script" in done.stdout
+        assert "waived: The server is down" in done.stdout and "(script)" in done.stdout
     on_main(repo, lambda: repo.write(".arc/config.yaml", "{}\n"))
     assert codes(repo) == ["script_approvals_off"]
     repo.git("merge", "main")
@@ -484,7 +484,7 @@ def test_the_markdown_summary_keeps_users_text_as_text(branch):
     html = MarkdownIt("commonmark").enable("table").render(done.stdout)
     assert done.returncode == 1 and not any(tag in html for tag in ("<img", "<a ", "<b>"))
     assert html.count("&lt;img src=x&gt; | [a](http://example.com) **b** 한글") == 2
-    assert "<code>true `:` | cat</code> passed" in html and "<td>Developer &lt;developer@" in html
+    assert "passed: <code>true `:` | cat</code>" in html and "by Developer &lt;developer@" in html
 
 
 def test_a_project_below_the_top_of_the_repository(repo):

@@ -265,7 +265,7 @@ def test_a_signer_who_is_limited_to_git_is_told_so(repo, keys):
     repo.project.submit(task)
     repo.write(".arc/allowed_signers", signer_line(keys, "author").replace(" ", ' namespaces="git" ', 1))
     error = refused("bad_signature", repo.approve, task)
-    assert "author@example.com" in error.message and 'namespaces="git,arc"' in error.hint
+    assert 'namespaces="git,arc"' in error.hint
     repo.replace(".arc/allowed_signers", '"git"', '"git,arc"')
     assert repo.approve(task)["phase"] == "impl"
 
