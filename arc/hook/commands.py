@@ -1,12 +1,13 @@
 """Would a shell command run a verb that is only a person's? Text that mentions one is left alone.
 
-This stops a hurried agent early, with a clear message. The verbs themselves refuse an agent too.
+This stops a hurried agent early, with a clear message. It follows no variable and opens no script, since the verbs
+themselves refuse an agent too.
 """
 
 import re
-from collections.abc import Iterator
+from itertools import dropwhile
 
-from arc.checks.shell import Command, commands_in
+from arc.checks.shell import Command, commands_in, flattened
 from arc.clients import CLIENTS
 
 VERBS = ("approve", "reject", "drop", "pause", "review", "hook")
@@ -20,34 +21,23 @@ _ARC = re.compile(
 _TYPED = re.compile(rf"(?im)^\s*[/$]arc:({_VERB})\b")
 _MENTION = re.compile(rf"(?i)\barc(?:-workflow|\.exe)?\W{{1,12}}({_VERB})\b")
 _STARTS_A_PROCESS = re.compile(r"(?i)subprocess|system\b|spawn|\bexec|popen|child_process|pexpect")
-_ASSIGNMENT = re.compile(r"(?s)([A-Za-z_]\w*)=(.*)")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _BEFORE_CODE = re.compile(r"-[a-z]*c|-S|--(?:command|call|run|exec|split-string)")
 _MOST_NESTING = 8
 
-
-def _words(text: str) -> set[str]:
-    return set(text.split())
-
-
-_KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do", "export", "time"}
 # These never run their arguments.
-_TAKES_TEXT = _words("""
-    echo printf cat tee ls cd cp mv rm mkdir touch test [ [[ for grep egrep fgrep rg ag sed awk jq head
-    tail wc diff which man git gh glab jj curl pytest ruff mypy write-host write-output select-string
-""")
+_TAKES_TEXT = re.compile(
+    r"echo|printf|cat|tee|ls|cd|cp|mv|rm|mkdir|touch|test|\[|[ef]?grep|rg|ag|sed|awk|jq|head|tail|wc|diff|which|man"
+    r"|gh|glab|jj|curl|pytest|ruff|mypy|write-host|write-output|select-string"
+)
 _GIT_THAT_RUNS = {"rebase", "bisect", "submodule"}
 # These run each argument as a command line.
-_RUNS_ARGUMENTS = _words("""
-    eval trap alias watch parallel ssh tmux screen zellij hyperfine concurrently cmd powershell pwsh iex
-    invoke-expression start-process wsl
-""")
-# These run what they read.
-_RUNS_INPUT = (
-    _words("""
-    sh bash zsh dash ksh fish source . script su expect at
-""")
-    | _RUNS_ARGUMENTS
+_RUNS_ARGUMENTS = re.compile(
+    r"eval|trap|alias|watch|parallel|ssh|tmux|screen|zellij|hyperfine|concurrently|cmd|powershell|pwsh|iex"
+    r"|invoke-expression|start-process|wsl"
 )
+# These run what they read.
+_RUNS_INPUT = re.compile(rf"(?:ba|z|da|k|fi)?sh|source|script|su|expect|{_RUNS_ARGUMENTS.pattern}")
 _LANGUAGES = {"python", "py", "node", "deno", "bun", "ruby", "perl"}
 
 
@@ -59,44 +49,21 @@ def persons_verb_in(text: str, depth: int = 0) -> str | None:
     if depth > _MOST_NESTING:
         return _found(_MENTION, text)
 
-    variables: dict[str, str] = {}
-    scripts: dict[str, list[str]] = {}
-    for command in _with_inner(commands_in(text)):
-        words = _without_prefix(command.words, variables)
-        if not words:
+    for command in flattened(commands_in(text)):
+        words = list(dropwhile(_ASSIGNMENT.match, command.words))
+        if not words or _takes_text(words):
             continue
-        fed = _fed_to(command, words, scripts)
+        fed = command.given + _text_of(command.piped_from)
         if verb := _run_directly(words, fed) or _run_from_a_program(words, fed):
             return verb
-        for code in _code_in(command, words, fed, scripts):
+        for code in _code_in(command, words, fed):
             if verb := persons_verb_in(code, depth + 1):
                 return verb
-        for target in command.redirects + (words[1:] if words[0] == "tee" else []):
-            scripts[_name(target)] = _text_of(command)
     return None
-
-
-def _with_inner(commands: list[Command]) -> Iterator[Command]:
-    for command in commands:
-        yield from _with_inner(command.inner)
-        yield command
-
-
-def _without_prefix(words: list[str], variables: dict[str, str]) -> list[str]:
-    """From the program on, with the variables that this command line sets filled in."""
-    for start, word in enumerate(words):
-        if assignment := _ASSIGNMENT.fullmatch(word):
-            variables[assignment[1]] = assignment[2]
-        elif word not in _KEYWORDS:
-            rest = [variables.get(w.strip("${}"), w) if w[:1] == "$" else w for w in words[start:]]
-            return rest[0].split() + rest[1:] if rest[0] != word else rest
-    return []
 
 
 def _run_directly(words: list[str], fed: list[str]) -> str | None:
     """Any program that Arc does not know may be a wrapper, as `env`, `sudo` and `uv run` are."""
-    if _takes_text(words):
-        return None
     names = {_name(word) for word in words}
     if "xargs" in names:
         words = words + " ".join(fed).split()
@@ -115,27 +82,23 @@ def _run_directly(words: list[str], fed: list[str]) -> str | None:
 
 def _run_from_a_program(words: list[str], fed: list[str]) -> str | None:
     """Arc does not parse Python or JavaScript: a mention counts if the program also starts a process."""
-    if _takes_text(words) or _LANGUAGES.isdisjoint(map(_name, words)):
+    if _LANGUAGES.isdisjoint(map(_name, words)):
         return None
     program = "\n".join(words[1:] + fed)
     return _found(_MENTION, program) if _STARTS_A_PROCESS.search(program) else None
 
 
-def _code_in(command: Command, words: list[str], fed: list[str], scripts: dict[str, list[str]]) -> list[str]:
+def _code_in(command: Command, words: list[str], fed: list[str]) -> list[str]:
     """The texts that this command hands to a shell."""
-    if _takes_text(words):
-        return []
-    code = list(scripts.get(_name(words[0]), [])) if "/" in words[0] else []
     printed = [text for inner in command.inner for text in _text_of(inner)]
-    if words[0].startswith(("$(", "`")):
-        code += printed
+    code = list(printed) if words[0].startswith(("$(", "`")) else []
     for at, word in enumerate(words):
         name = _name(word)
         if _takes_text(words[at : at + 8]) or (at == 0 and _ARC.fullmatch(word[:4096])):
             break
-        if name in _RUNS_INPUT and (name not in (".", "at") or at == 0):
-            code += fed + printed + [text for file in words[at:] for text in scripts.get(_name(file), [])]
-        if name in _RUNS_ARGUMENTS or (words[0] == "git" and word in _GIT_THAT_RUNS):
+        if _RUNS_INPUT.fullmatch(name):
+            code += fed + printed
+        if _RUNS_ARGUMENTS.fullmatch(name) or (words[0] == "git" and word in _GIT_THAT_RUNS):
             return code + [text.removeprefix("--exec=") for text in words[at + 1 :]]
         option, _, value = word.partition("=")
         if _BEFORE_CODE.fullmatch(option):
@@ -144,27 +107,22 @@ def _code_in(command: Command, words: list[str], fed: list[str], scripts: dict[s
     return code
 
 
-def _fed_to(command: Command, words: list[str], scripts: dict[str, list[str]]) -> list[str]:
-    """All the text that may reach its standard input."""
-    fed = command.given + [text for file in command.redirects for text in scripts.get(_name(file), [])]
-    if command.piped_from and not _takes_text(words):
-        fed += _text_of(command.piped_from)
-    return fed
-
-
 def _text_of(command: Command | None) -> list[str]:
     """What a pipeline that ends in this command may print."""
     texts: list[str] = []
     while command:
         arguments = [word.replace("\\n", "\n") for word in command.words[1:]]
         texts += [*command.given, " ".join(arguments), *arguments, *command.words[:1]]
+        texts += [text for part in command.body for text in _text_of(part)]
         command = command.piped_from
     return texts
 
 
 def _takes_text(words: list[str]) -> bool:
     name = _name(words[0])
-    return name in _TAKES_TEXT and not (name == "git" and _first_argument(words[1:]) in _GIT_THAT_RUNS)
+    if name == "git":
+        return _first_argument(words[1:]) not in _GIT_THAT_RUNS
+    return _TAKES_TEXT.fullmatch(name) is not None
 
 
 def _first_argument(words: list[str]) -> str | None:

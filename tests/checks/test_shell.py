@@ -1,5 +1,7 @@
 """A check runs as it would for the agent."""
 
+import subprocess
+
 import pytest
 
 from arc.checks import running
@@ -43,6 +45,14 @@ def test_ci_is_set_unless_the_user_set_it(tmp_path, monkeypatch):
     assert exit_of('test "$CI" = true', tmp_path) == 0
     monkeypatch.setenv("CI", "false")
     assert exit_of('test "$CI" = false', tmp_path) == 0
+
+
+def test_a_check_inherits_nothing_that_git_sets_for_a_hook(tmp_path, monkeypatch):
+    names = set(subprocess.check_output(["git", "rev-parse", "--local-env-vars"], text=True).split())
+    names.discard("GIT_CONFIG_COUNT")  # the user's own, as for `safe.directory` in a container
+    for name in names:
+        monkeypatch.setenv(name, "/elsewhere")
+    assert exit_of("env >seen; ! grep =/elsewhere seen", tmp_path) == 0
 
 
 def test_without_bash_the_first_failing_line_still_fails(tmp_path, monkeypatch):
