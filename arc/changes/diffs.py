@@ -1,12 +1,12 @@
 """Renames, line counts and diffs, from git. However many files there are, each takes at most six processes."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from arc.changes import snapshots
-from arc.changes.snapshots import blob_id, blob_ids
-from arc.changes.tree import Tree, sides
+from arc.changes.git import Git
+from arc.changes.tree import Tree, blob_id, blob_ids, sides
 from arc.rules.errors import ArcError
 from arc.rules.shapes import Change
 
@@ -27,10 +27,8 @@ def compare(tree: Tree, changes: Mapping[str, Change]) -> dict[str, LineCounts]:
     for added, removed, old, path in _NUMSTAT.findall(_diff(tree, changes, "--numstat", "-z")):
         if old:
             del result[old]
-        if added == "-":
-            result[path] = LineCounts(None, None, old or None)
-        else:
-            result[path] = LineCounts(int(added), int(removed), old or None)
+        lines = [None if number == "-" else int(number) for number in (added, removed)]
+        result[path] = LineCounts(lines[0], lines[1], old or None)
     return result
 
 
@@ -51,15 +49,16 @@ def _diff(tree: Tree, changes: Mapping[str, Change], *options: str) -> str:
             # One tree holds both sides. A file that both share keeps either from being empty.
             shared = next(iter(entries.values()))
             entries |= {f"{side}/.arc/both": shared for side in _SIDES}
-            git = git.apart()
-            snapshots.enter_contents(git, entries)
+            # Away from the work tree, whose attributes could hide a diff.
+            place = os.path.dirname(git.variables["GIT_INDEX_FILE"])
+            git = Git(place, place, git.variables).using(GIT_DIR=git.folder, GIT_WORK_TREE=place)
+            git.enter(entries)
             both = git.text("write-tree")
-            command = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color")
-            output = git.run(
-                "-c", "core.quotePath=false", *command, *options, f"{both}:before", f"{both}:after"
+            command = ("-c", f"core.attributesFile={os.devnull}", "diff-tree", "-r", "--find-renames")
+            return git.run(*command, *options, f"{both}:before", f"{both}:after").decode(
+                errors="surrogateescape"
             )
-            return output.decode(errors="surrogateescape")
-    except (ArcError, OSError):  # there is no room to write the tree
+    except ArcError:  # there is no room to write the tree
         return ""
 
 

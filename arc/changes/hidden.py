@@ -11,7 +11,7 @@ from arc.changes.git import separated
 from arc.changes.tree import Tree, counts
 from arc.clients import CLIENTS
 from arc.rules.scope import Patterns, step_patterns
-from arc.rules.shapes import Change, Plan
+from arc.rules.shapes import Files, Plan
 from arc.store import Store
 from arc.store.git import upward
 from arc.store.tasks import other_worktrees
@@ -42,16 +42,14 @@ def at_start(tree: Tree) -> dict[str, dict[str, list[str]]]:
     return result
 
 
-def not_shown(
-    tree: Tree, plan: Plan | None, changed: Mapping[str, Change], start: Mapping[str, Any], began: float
-) -> list[str]:
-    """`start` is what `at_start` gave. Where it says nothing, the times of files stand in."""
+def not_shown(tree: Tree, plan: Plan | None, changed: Files, start: Mapping[str, Any]) -> list[str]:
+    """`start` is what `at_start` gave. Where it says nothing, no ignored file counts as new."""
     patterns = [*step_patterns(plan), *plan["docs"]] if plan else []
     is_planned, named = Patterns(patterns), [pattern for pattern in patterns if "*" not in pattern]
     suffixes = {os.path.splitext(path)[1] for path in (*patterns, *filter(is_planned, changed))} - {""}
     found = set()
     for prefix, part in tree.repositories():
-        ignored = _Ignored(part, start.get(prefix), began)
+        ignored = _Ignored(part, start.get(prefix))
         paths = [path.removeprefix(prefix) for path in named if path.startswith(prefix)]
         here = [*filter(ignored.covers, paths), *ignored.by_a_new_rule()]
         here += [p for p in part.listing.unreadable if p in part.files or is_planned(prefix + p)]
@@ -65,9 +63,11 @@ def not_shown(
 class _Ignored:
     """What git ignores in one repository."""
 
-    def __init__(self, tree: Tree, start: Mapping[str, list[str]] | None, began: float) -> None:
-        self._tree, self._start, self._began = tree, start, began
-        self._entries = set(tree.listing.ignored)
+    def __init__(self, tree: Tree, start: Mapping[str, list[str]] | None) -> None:
+        self._tree, self._entries = tree, set(tree.listing.ignored)
+        self._old_rules = start["rules"] if start else []
+        new = filter(counts, self._entries.difference(start["ignored"]) if start else ())
+        self._new = {entry for entry in new if not any(map(self._is_a_tools, _folders(entry)))}
 
     def covers(self, path: str) -> bool:
         ignored = path in self._entries or any(f"{folder}/" in self._entries for folder in _folders(path))
@@ -95,28 +95,9 @@ class _Ignored:
         return [path for path in hidden if os.path.normpath(f"{git.root}/{path}") not in holding]
 
     def _is_new_and_private(self, source: str, rule: str, prefix: str) -> bool:
-        assert self._tree.git
         if not os.path.isabs(source) and os.path.basename(source) == ".gitignore":
-            ignores_itself = source.removeprefix(prefix) in self._entries
-            return ignores_itself and self._is_recent(f"{self._tree.git.top}/{source}")
-        if self._start is None:
-            return self._is_recent(os.path.join(self._tree.git.top, source))
-        return rule.strip() not in self._start["rules"]
-
-    @cached_property
-    def _new(self) -> set[str]:
-        entries = set(filter(counts, self._entries))
-        if self._start is None:
-            entries = {entry for entry in entries if self._is_recent(f"{self._tree.root}/{entry}")}
-        else:
-            entries.difference_update(self._start["ignored"])
-        return {entry for entry in entries if not any(map(self._is_a_tools, _folders(entry)))}
-
-    def _is_recent(self, path: str) -> bool:
-        try:
-            return os.lstat(path).st_mtime >= int(self._began)
-        except OSError:
-            return False
+            return source.removeprefix(prefix) in self._new  # it ignores itself
+        return rule.strip() not in self._old_rules
 
     def _is_a_tools(self, folder: str) -> bool:
         name, real = os.path.basename(folder), f"{self._tree.root}/{folder}"

@@ -7,22 +7,26 @@ each word of a hunk is a sign (`=` context, `-` removed, `+` added) and a hash.
 import hashlib
 import re
 from base64 import urlsafe_b64encode
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from difflib import SequenceMatcher
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import suppress
 from typing import NamedTuple
 
 from arc.changes.git import Git
 from arc.rules.errors import ArcError
 from arc.rules.shapes import Change
 
+_CONTEXT = 3
+_EDGE = "^"  # stands before the first line and after the last, so that a hunk can be tied to either end
+_HUNK = r"(\d{1,9})((?: =\S+)+)((?: -\S+)*)((?: \+\S+)*)((?: =\S+)*)"
+_MOST_VERSIONS = 64
+_UNNAMED = "?"  # in place of the blob of a version that a patch produced
+_DIFF = "diff --no-index --no-ext-diff --no-textconv --no-color --no-renames --text --unified=0 --output=diff"
+_HEADER = r"(?m)^(?:\+\+\+ \S*new/(\d+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*)$"
+
 TextLines = tuple[str, ...]
-_HEADER = re.compile(r"^(?:\+\+\+ \S*new/(\d+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*)$", re.MULTILINE)
-# Whatever the user's settings say, a hunk holds only changed lines.
-_OPTIONS = "--no-ext-diff --no-textconv --no-color --no-renames --text --unified=0 --inter-hunk-context=0"
+Pairs = Sequence[tuple[Sequence[str], Sequence[str]]]
+LinesOf = Callable[[str, str | None], list[str] | None]
+"""Gives the line hashes of a path's content, or None if it has none or is too large."""
 
 
 class Edit(NamedTuple):
@@ -32,165 +36,9 @@ class Edit(NamedTuple):
     new: range
 
 
-def edits_of(pairs: Sequence[tuple[TextLines, TextLines]]) -> list[list[Edit]]:
-    found: list[list[Edit]] = [[] for _ in pairs]
-    differing = {number: pair for number, pair in enumerate(pairs) if pair[0] != pair[1]}
-    for number, old_at, old_count, new_at, new_count in _HEADER.findall(
-        _diff(differing) if differing else ""
-    ):
-        if number:
-            edits = found[int(number)]
-        else:
-            edits.append(Edit(_span(old_at, old_count), _span(new_at, new_count)))
-    if not all(found[number] for number in differing):
-        raise ArcError("git_failed", "Git could not compare the files.", "Is the disk full?")
-    return found
-
-
-def follow(line: int, edits: Sequence[Edit]) -> int | None:
-    """The number that a line has after the edits, or None if they replaced it."""
-    shift = 0
-    for edit in edits:
-        if line - 1 in edit.old:
-            return None
-        if edit.old.stop < line:
-            shift = edit.new.stop - edit.old.stop
-    return line + shift
-
-
-def _diff(pairs: dict[int, tuple[TextLines, TextLines]]) -> str:
-    with TemporaryDirectory(prefix="arc-") as folder:
-        for side, name in enumerate(("old", "new")):
-            Path(folder, name).mkdir()
-            for number, pair in pairs.items():
-                # The ending keeps a line of the text from passing for a header, or for a line end.
-                text = "".join(f"{line} .\n" if line else "\n" for line in pair[side])
-                Path(folder, name, str(number)).write_bytes(text.encode(errors="surrogatepass"))
-        output = Path(folder, "diff")
-        output.touch()
-        # Git exits with 1 when it finds a difference.
-        Git(folder, folder).run(
-            "diff", "--no-index", *_OPTIONS.split(), "--output=diff", "old", "new", check=False
-        )
-        return output.read_bytes().decode(errors="replace")
-
-
-def _span(start: str, count: str) -> range:
-    """For no lines, git names the line before."""
-    first = int(start) - (count != "0")
-    return range(first, first + int(count or 1))
-
-
-_SMALL = 1_000  # lines. difflib's time grows with the number of lines times the number of edits.
-Opcode = tuple[str, int, int, int, int]
-
-
-def opcodes(old: Sequence[str], new: Sequence[str]) -> list[Opcode]:
-    """As difflib's `get_opcodes`. Long texts are first cut at lines that they share."""
-    anchors = _anchors(old, new) if min(len(old), len(new)) > _SMALL else []
-    result: list[Opcode] = []
-
-    def add(tag: str, old_from: int, old_to: int, new_from: int, new_to: int) -> None:
-        if result and tag == result[-1][0] == "equal":
-            _, old_from, _, new_from, _ = result.pop()
-        result.append((tag, old_from, old_to, new_from, new_to))
-
-    i = j = 0
-    for next_i, next_j in [*anchors, (len(old), len(new))]:
-        if (i, j) != (next_i, next_j):
-            for tag, a, b, c, d in SequenceMatcher(None, old[i:next_i], new[j:next_j]).get_opcodes():
-                add(tag, i + a, i + b, j + c, j + d)
-        if next_i < len(old):
-            add("equal", next_i, next_i + 1, next_j, next_j + 1)
-        i, j = next_i + 1, next_j + 1
-    return result
-
-
-def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """Of the lines that occur equally often in both, the most that are in the same order."""
-    places: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for side, lines in enumerate((old, new)):
-        for number, line in enumerate(lines):
-            places[line][side].append(number)
-    pairs = sorted(p for a, b in places.values() if len(a) == len(b) for p in zip(a, b, strict=True))
-
-    ends: list[tuple[int, int]] = []  # for each length, the run of that length that ends soonest
-    previous: dict[tuple[int, int], tuple[int, int] | None] = {}
-    for pair in pairs:
-        length = bisect_left(ends, pair[1], key=lambda end: end[1])
-        previous[pair] = ends[length - 1] if length else None
-        ends[length : length + 1] = [pair]
-    run = ends[-1:]
-    while run and (earlier := previous[run[-1]]):
-        run.append(earlier)
-    return run[::-1]
-
-
-_MOST_VERSIONS = 64
-_UNNAMED = "?"  # in place of the blob of a version that a patch produced
-
-
 class _Version(NamedTuple):
     content: str | None
     lines: tuple[str, ...] | None
-
-
-def explains(
-    approved: Sequence[Change], seen: Change, lines: Callable[[str | None], list[str] | None]
-) -> bool:
-    """`approved` is in the order of approval, and `lines` gives a content's line hashes."""
-
-    def version(content: str | None) -> _Version:
-        found = lines(content)
-        return _Version(content, None if found is None else tuple(found))
-
-    latest = every = [version(seen["before"])]
-    for change in in_order(approved):
-        # A task may have begun on another's uncommitted work. Its change then includes that, from further back.
-        reached = [_applied(change, earlier, version(change["after"])) for earlier in every]
-        reached += [
-            earlier for earlier in latest if earlier.content == change["after"]
-        ]  # the base made it too
-        latest = list(dict.fromkeys(filter(None, reached)))
-        every = list(dict.fromkeys([every[0], *latest, *every]))[:_MOST_VERSIONS]
-    end = version(seen["after"])
-    return any(
-        found.content == end.content or found == ((end.content or "")[:7] + _UNNAMED, end.lines)
-        for found in latest
-    )
-
-
-def in_order(changes: Sequence[Change]) -> list[Change]:
-    """One that begins where another ends comes after it, though it may have been approved first."""
-    left, ordered = list(changes), []
-    while left:
-        free = (c for c in left if all(other is c or other["after"] != c["before"] for other in left))
-        ordered.append(next(free, left[0]))
-        left.remove(ordered[-1])
-    return ordered
-
-
-def _applied(change: Change, base: _Version, as_recorded: _Version) -> _Version | None:
-    patched = apply(change["patch"], base.lines) if "patch" in change and base.lines else None
-    lines = None if patched is None else tuple(patched)
-    if base.content == change["before"]:
-        return _Version(change["after"], as_recorded.lines or lines)
-    if not base.content or not change["before"]:
-        return None
-    if not change["after"]:
-        # Only a version whose blob is unknown may be the one that was deleted.
-        return as_recorded if base.content.endswith(_UNNAMED) else None
-    mode = mode_after(change, base.content)
-    if change["before"][7:] == base.content[7:]:
-        return _Version(f"{mode} {change['after'][7:]}", as_recorded.lines or lines)
-    if change["before"][7:] == change["after"][7:]:
-        return _Version(f"{mode} {base.content[7:]}", base.lines)
-    return None if lines is None else _Version(f"{mode} {_UNNAMED}", lines)
-
-
-_CONTEXT = 3
-_EDGE = "^"  # stands before the first line and after the last, so that a hunk can be tied to either end
-_HUNK = r"(\d{1,9})((?: =\S+)+)((?: -\S+)*)((?: \+\S+)*)((?: =\S+)*)"
 
 
 def line_hashes(content: bytes) -> list[str]:
@@ -198,20 +46,20 @@ def line_hashes(content: bytes) -> list[str]:
     return [urlsafe_b64encode(hashlib.sha256(line).digest()[:12]).decode() for line in lines]
 
 
-def make(before: Sequence[str], after: Sequence[str]) -> str:
-    # `status` makes no patch, and difflib is slow to import
-
-    old, new = [_EDGE, *before, _EDGE], [_EDGE, *after, _EDGE]
-    hunks = []
-    for tag, old_from, old_to, new_from, new_to in opcodes(old, new):
-        if tag != "equal":
+def make(pairs: Pairs) -> list[str]:
+    """The patch from each old text to its new one."""
+    patches = []
+    for (before, after), edits in zip(pairs, edits_of(pairs), strict=True):
+        old, new, hunks = [*before, _EDGE], [_EDGE, *after], []
+        for removed, added in edits:
             # Context above is from the new side, because earlier hunks have been applied by then.
-            words = [f"={line}" for line in new[max(0, new_from - _CONTEXT) : new_from]]
-            words += [f"-{line}" for line in old[old_from:old_to]]
-            words += [f"+{line}" for line in new[new_from:new_to]]
-            words += [f"={line}" for line in old[old_to : old_to + _CONTEXT]]
-            hunks.append(" ".join([str(old_from), *words]))
-    return "\n".join(hunks)
+            words = [f"={line}" for line in new[max(0, added.start + 1 - _CONTEXT) : added.start + 1]]
+            words += [f"-{before[number]}" for number in removed]
+            words += [f"+{after[number]}" for number in added]
+            words += [f"={line}" for line in old[removed.stop : removed.stop + _CONTEXT]]
+            hunks.append(" ".join([str(removed.start + 1), *words]))
+        patches.append("\n".join(hunks))
+    return patches
 
 
 def apply(patch: str, base: Sequence[str]) -> list[str] | None:
@@ -229,6 +77,89 @@ def apply(patch: str, base: Sequence[str]) -> list[str] | None:
         floor = at + len(added)
         shift = floor - int(match[1]) - len(removed)
     return lines[1:-1]
+
+
+def is_same(
+    path: str, recorded: Change | None, seen: Change, lines: LinesOf, *, exactly: bool = False
+) -> bool:
+    """Is `seen` the recorded change, perhaps on a base that has moved since?
+
+    The same result will do, unless `exactly` is asked for: on a base that moved, it undoes the base's work.
+    """
+    if recorded is None:
+        return False
+    if recorded["after"] == seen["after"] and (not exactly or recorded["before"] == seen["before"]):
+        return True
+    if "patch" not in recorded or seen["before"] == recorded["before"] or not seen["after"]:
+        return False
+    if seen["after"][:6] != mode_after(recorded, seen["before"]):
+        return False
+    before, after = lines(path, seen["before"]), lines(path, seen["after"])
+    return before is not None and after is not None and apply(recorded["patch"], before) == after
+
+
+def explains(path: str, approved: Sequence[Change], seen: Change, lines: LinesOf) -> bool:
+    """Do these changes, which are in the order of approval, add up to `seen`?"""
+    if not approved:
+        return seen["before"] == seen["after"]
+    if [(change["before"], change["after"]) for change in approved] == [(seen["before"], seen["after"])]:
+        return True  # the usual case, which needs no file's lines
+
+    def version(content: str | None) -> _Version:
+        found = lines(path, content)
+        return _Version(content, None if found is None else tuple(found))
+
+    latest = every = [version(seen["before"])]
+    for change in in_order(approved):
+        # A task may have begun on another's uncommitted work. Its change then includes that, from further back.
+        reached = [_applied(change, earlier, version(change["after"])) for earlier in every]
+        reached += [same for same in latest if same.content == change["after"]]  # the base made it too
+        latest = list(dict.fromkeys(filter(None, reached)))
+        every = list(dict.fromkeys([every[0], *latest, *every]))[:_MOST_VERSIONS]
+    end = version(seen["after"])
+    unnamed = ((end.content or "")[:7] + _UNNAMED, end.lines)
+    return any(found.content == end.content or found == unnamed for found in latest)
+
+
+def in_order(changes: Sequence[Change]) -> list[Change]:
+    """One that begins where another ends comes after it, though it may have been approved first."""
+    left, ordered = list(changes), []
+    while left:
+        free = (c for c in left if all(other is c or other["after"] != c["before"] for other in left))
+        ordered.append(next(free, left[0]))
+        left.remove(ordered[-1])
+    return ordered
+
+
+def mode_after(change: Change, base: str | None) -> str:
+    """The file's mode once the change is made on `base`."""
+    before, after = ((content or "")[:6] for content in (change["before"], change["after"]))
+    return (base or "")[:6] if before == after else after
+
+
+def edits_of(pairs: Pairs) -> list[list[Edit]]:
+    """What git finds changed between each old text and its new one, all in one process."""
+    found: list[list[Edit]] = [[] for _ in pairs]
+    differing = [number for number, (old, new) in enumerate(pairs) if old != new]
+    for number, *spans in re.findall(_HEADER, _diff(pairs, differing)) if differing else ():
+        if number:
+            edits = found[int(number)]
+        else:
+            edits.append(Edit(_span(*spans[:2]), _span(*spans[2:])))
+    if not all(found[number] for number in differing):
+        raise ArcError("git_failed", "Git could not compare the files.", "Is the disk full?")
+    return found
+
+
+def follow(line: int, edits: Sequence[Edit]) -> int | None:
+    """The number that a line has after the edits, or None if they replaced it."""
+    shift = 0
+    for edit in edits:
+        if line - 1 in edit.old:
+            return None
+        if edit.old.stop < line:
+            shift = edit.new.stop - edit.old.stop
+    return line + shift
 
 
 def _place(
@@ -257,30 +188,41 @@ def _place(
     return None
 
 
-LinesOf = Callable[[str, str | None], list[str] | None]
-"""Gives the line hashes of a path's content, or None if it has none or is too large."""
+def _applied(change: Change, base: _Version, as_recorded: _Version) -> _Version | None:
+    patched = apply(change["patch"], base.lines) if "patch" in change and base.lines else None
+    lines = None if patched is None else tuple(patched)
+    if base.content == change["before"]:
+        return _Version(change["after"], as_recorded.lines or lines)
+    if not base.content or not change["before"]:
+        return None
+    if not change["after"]:
+        # Only a version whose blob is unknown may be the one that was deleted.
+        return as_recorded if base.content.endswith(_UNNAMED) else None
+    mode = mode_after(change, base.content)
+    if change["before"][7:] == base.content[7:]:
+        return _Version(f"{mode} {change['after'][7:]}", as_recorded.lines or lines)
+    if change["before"][7:] == change["after"][7:]:
+        return _Version(f"{mode} {base.content[7:]}", base.lines)
+    return None if lines is None else _Version(f"{mode} {_UNNAMED}", lines)
 
 
-def mode_after(change: Change, base: str | None) -> str:
-    """The file's mode once the change is made on `base`."""
-    before, after = ((content or "")[:6] for content in (change["before"], change["after"]))
-    return (base or "")[:6] if before == after else after
+def _diff(pairs: Pairs, numbers: list[int]) -> str:
+    from pathlib import Path  # `status` never comes here, and these are slow to import
+    from tempfile import TemporaryDirectory
+
+    with suppress(OSError), TemporaryDirectory(prefix="arc-") as folder:
+        for side, name in enumerate(("old", "new")):
+            Path(folder, name).mkdir()
+            for number in numbers:
+                # The ending keeps a line of the text from passing for a header, or for a line end.
+                text = "".join(f"{line} .\n" if line else "\n" for line in pairs[number][side])
+                Path(folder, name, str(number)).write_bytes(text.encode(errors="surrogatepass"))
+        Git(folder, folder).run(*_DIFF.split(), "old", "new", check=False)  # a difference exits with 1
+        return Path(folder, "diff").read_bytes().decode(errors="replace")
+    return ""
 
 
-def is_same(
-    path: str, recorded: Change | None, seen: Change, lines: LinesOf, *, exactly: bool = False
-) -> bool:
-    """Is `seen` the recorded change, perhaps on a base that has moved since?
-
-    The same result will do, unless `exactly` is asked for: on a base that moved, it undoes the base's work.
-    """
-    if recorded is None:
-        return False
-    if recorded["after"] == seen["after"] and (not exactly or recorded["before"] == seen["before"]):
-        return True
-    if "patch" not in recorded or seen["before"] == recorded["before"] or not seen["after"]:
-        return False
-    if seen["after"][:6] != mode_after(recorded, seen["before"]):
-        return False
-    before, after = lines(path, seen["before"]), lines(path, seen["after"])
-    return before is not None and after is not None and apply(recorded["patch"], before) == after
+def _span(start: str, count: str) -> range:
+    """For no lines, git names the line before."""
+    first = int(start) - (count != "0")
+    return range(first, first + int(count or 1))

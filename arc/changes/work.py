@@ -6,196 +6,31 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from arc.changes import attribution, diffs, hidden, patch, snapshots
-from arc.changes.attribution import Changes, Checkout, Other, Others, began_at, read_start
-from arc.changes.fork import Claims, Seen, Start, made_here, read_reflog, reflog_mark, seen_here
-from arc.changes.git import Git, files_at
-from arc.changes.patch import mode_after
+from arc.changes import diffs, hidden, patch
+from arc.changes.attribution import Attribution, Changes
+from arc.changes.fork import Claims, History, made_here, reflog
+from arc.changes.git import Git, files_behind
 from arc.changes.tree import Tree, counts, fingerprint_of
 from arc.clients import CLIENTS
 from arc.rules import digest
 from arc.rules.errors import ArcError
 from arc.rules.requirements import with_work
 from arc.rules.scope import Patterns, Scope, is_reserved
-from arc.rules.shapes import Change, Files, Plan
+from arc.rules.shapes import Files, Plan
 from arc.rules.standing import Standing
 from arc.rules.task import Task
 from arc.store import Store, dump, start_path, tasks
 from arc.store.settings import load_config
 from arc.store.state import is_task_id, state_path
 
-
-def note_start(
-    store: Store, task_id: str, tree: Tree, *, began_here: bool, amends: str | None = None
-) -> None:
-    """Remember how this checkout stood, so that what came before is not taken for the task's work."""
-    if tree.git:
-        start: dict[str, object] = {"dirty": tree.with_patches(tree.dirty), "hidden": hidden.at_start(tree)}
-        start["mark"] = reflog_mark(read_reflog(tree.git))
-        start["gitlinks"] = {p: tree.listing.files[p] for p, git in tree.listing.inner.items() if git.head}
-        if amends:  # a follow-up covers what has changed since that task
-            start["dirty"] = read_start(store, amends).get("dirty", {})
-        if began_here:
-            start["head"] = tree.git.head
-        store.save(start_path(task_id), dump(start))
-
-
-def note_arrival(store: Store, task: Task) -> None:
-    """The same, for a task that is first taken up here after it came through git, or from the first format."""
-    if not read_start(store, task.id):
-        tree, has_start = Tree(store.root), bool(task.heads)
-        path = state_path(task.id)
-        if not has_start or (tree.git and not tree.is_dirty(path) and not made_here(tree.git, path)):
-            note_start(store, task.id, tree, began_here=not has_start)
-
-
 USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
-
-
-def first_known(git: Git, names: Iterable[str]) -> tuple[str, str] | None:
-    """The first name that stands for a commit here, and that commit."""
-    return next(((name, commit) for name in names if (commit := git.commit(name))), None)
-
-
-def fork_from(git: Git, names: Iterable[str]) -> str | None:
-    """Where HEAD parted from the first of these that git knows."""
-    found = first_known(git, names)
-    return git.merge_base(found[1], git.head) if found and git.head else None
-
-
-class BranchWork:
-    def __init__(self, store: Store, task: Task, tree: Tree) -> None:
-        self._store, self._task, self._tree = store, task, tree
-        with suppress(ArcError, OSError):  # the tree looks for this folder only once
-            os.makedirs(store.locate_own(snapshots.FOLDER), exist_ok=True)
-
-    @cached_property
-    def seen(self) -> Files:
-        tree, fork = self._tree, self._fork
-        old = files_at(tree.git, fork) if tree.git and fork else {}
-        old = {path: content for path, content in old.items() if counts(path)}
-        new = {path: content for path, content in tree.files.items() if counts(path)}
-        is_exempt = Patterns(load_config(self._store)["exempt"])
-        return {
-            path: change
-            for path, change in self._claims.unexplained(tree, fork, old, new).items()
-            if not is_exempt(path) or is_reserved(path) or path in tree.dirty
-        }
-
-    def sort_out(self, checkout: Checkout) -> tuple[Changes, dict[str, Other]]:
-        """As for any task, but what the branch has committed is never taken for a file that was dirty before."""
-        seen, dirty, builds_on = self.seen, self._tree.dirty, self._task.builds_on
-        baseline = {
-            path: change
-            for path, change in checkout.baseline.items()
-            if path in seen and path in dirty and dirty[path]["before"] == seen[path]["before"]
-        }
-        if self._task.amends:  # what the amended task left alone is none of this one's work, even in scope
-            same = {path for path, change in baseline.items() if change["after"] == seen[path]["after"]}
-            seen = {p: change for p, change in seen.items() if p not in same or self._claims.on(p)}
-        if self._task.plan is None:  # no plan has had the chance to name them
-            baseline |= {p: c for p, c in seen.items() if p not in dirty or p in checkout.baseline}
-        changes, by_others = attribution.sort_out(
-            self._task,
-            checkout._replace(
-                seen=seen,
-                baseline=baseline,
-                saw_it_all=True,
-                alongside=lambda: [other for other in checkout.alongside() if other.id not in builds_on],
-                earlier=lambda: [other for other in checkout.earlier() if other.id not in builds_on],
-            ),
-        )
-        approved = {path: changes.files[path] for path in changes.approved if path in seen}
-        files = {path: approved.get(path, seen[path]) for path in changes.files if path in seen}
-        out_of_scope = [path for path in changes.out_of_scope if path in files or path not in changes.files]
-        return changes._replace(files=files, approved=list(approved), out_of_scope=out_of_scope), by_others
-
-    def as_shown(self, changes: Changes) -> Changes:
-        """With each change starting from the file as the finished tasks left it."""
-        files = dict(changes.files)
-        for path in files.keys() - set(changes.approved):
-            files[path] = {"before": self._as_approved(path), "after": files[path]["after"]}
-        return changes._replace(files=files, hidden=[p for p in changes.hidden if not self._claims.on(p)])
-
-    @cached_property
-    def _fork(self) -> str | None:
-        base = self._task.base
-        if not self._tree.git or not base:  # the work began before the first commit
-            return None
-        # Another clone may know the base by another name, or not at all.
-        names = (base, f"origin/{base}", base.removeprefix("origin/"), *USUAL_BASES)
-        return fork_from(self._tree.git, names) or fork_from(self._tree.git, filter(None, self._task.heads))
-
-    @cached_property
-    def _claims(self) -> Claims:
-        finished = []
-        for id, approval in self._task.builds_on.items():
-            with suppress(ArcError):  # then its changes are shown again
-                if is_task_id(id) and (task := tasks.read(self._store, id)) and task.is_done_by(approval):
-                    finished.append(task)
-        return Claims(finished)
-
-    def _as_approved(self, path: str) -> str | None:
-        """The base's file with the approved changes. Where that is not to be had, more is shown, never less."""
-        at_fork, now = self.seen[path]["before"], self.seen[path]["after"]
-        approved = patch.in_order([claim.change for claim in self._claims.on(path)])
-        if not approved:
-            return at_fork
-        versions = [at_fork]
-        for change in approved:
-            if change["before"] in versions:
-                versions.append(change["after"])
-            else:
-                versions.append(self._merged(path, versions[-1], change))
-        version = versions[-1]
-        if version == now:  # a conflict was settled in favour of the base
-            version = approved[-1]["after"]
-        if version == now or (version is not None and self._tree.read(path, version) is None):
-            return at_fork
-        return version
-
-    def _merged(self, path: str, base: str | None, change: Change) -> str | None:
-        """The base wins a conflict, so that what the branch makes of those lines is shown."""
-        tree, sides = self._tree, (base, change["before"], change["after"])
-        texts = tree.read_all((path, side) for side in sides)
-        if not tree.git or any(side not in texts or b"\0" in texts[side] for side in sides):
-            return base
-        with (
-            suppress(ArcError, OSError),
-            snapshots.private_folder(tree.root) as folder,
-            tree.objects([]) as git,
-        ):
-            names = [f"{folder}/{number}" for number in range(len(sides))]
-            for name, side in zip(names, sides, strict=True):
-                with open(name, "wb") as file:
-                    file.write(texts[side or ""])
-            merged = git.run("merge-file", "--stdout", "--ours", *names)
-            blob = git.run("hash-object", "-w", "--stdin", stdin=merged).decode().strip()
-            snapshots.keep(git, self._task.id, [blob])
-            return f"{mode_after(change, base)} {blob}"
-        return base
-
-
-def standing_now(store: Store, task: Task) -> Standing:
-    """Where a task stands. Git is asked only if the task was submitted, as its code may have changed since."""
-    standing = tasks.glance(store, task)
-    if standing.status == "waiting":
-        with suppress(ArcError):  # the gate will name the problem
-            return with_work(standing, task, Work(store, task))
-    return standing
-
-
-def _is_code(plan: Plan | None) -> Callable[[str], bool]:
-    is_doc, steps = Patterns(plan["docs"] if plan else []), Scope(["steps"], plan)
-    return lambda path: not is_doc(path) or steps.allows(path)
+# Not .txt or .mdx: requirements.txt and CMakeLists.txt say how code is built, and MDX is compiled.
+_PROSE_OR_IMAGE = (".md", ".markdown", ".rst", ".adoc", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 
 
 class Work:
     def __init__(self, store: Store, task: Task) -> None:
-        self._store = store
-        self._task = task
-        self.tree = Tree(store.root)
-        self._branch = None if task.base is None else BranchWork(store, task, self.tree)
+        self._store, self._task, self.tree = store, task, Tree(store.root)
 
     @property
     def head(self) -> str | None:
@@ -203,12 +38,12 @@ class Work:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of all the code: every file but Arc's own and those that only `docs` names."""
+        """Of all the code: every file but Arc's own, and the prose and images that only `docs` names."""
         return self.fingerprint_under(self._task.plan)
 
     def fingerprint_under(self, plan: Plan | None) -> str:
         """What the fingerprint would be with another plan's `docs` and steps."""
-        return self.tree.fingerprint(_is_code(plan))
+        return fingerprint_of(self.tree.files, _is_code(plan))
 
     @cached_property
     def own_fingerprint(self) -> str:
@@ -237,10 +72,7 @@ class Work:
     @cached_property
     def known_as(self) -> set[str]:
         """A run that recorded one of these ran on this code, but for other open tasks' own files."""
-        names = {self.own_fingerprint, *self.fingerprints}
-        if self.tree.parts:  # format version 2 took an inner repository for one file
-            names.add(fingerprint_of(self.tree.files_and_gitlinks, _is_code(self._task.plan)))
-        return names
+        return {self.own_fingerprint, *self.fingerprints}
 
     @cached_property
     def whole(self) -> str:
@@ -252,23 +84,40 @@ class Work:
         """Of the task's own changes to test files, so that a pull or a rebase keeps it."""
         is_test = Scope(["tests"], self._task.plan, self._task.rules).allows
         if not self.tree.git:
-            return self.tree.fingerprint(is_test)
+            return fingerprint_of(self.tree.files, is_test)
         return digest.of_data({path: c["after"] for path, c in self.changes.files.items() if is_test(path)})
 
-    @property
-    def seen(self) -> dict[str, Change]:
-        """Every change made here since the task began, whoever's it is."""
-        return self._branch.seen if self._branch else self._seen.files
+    @cached_property
+    def seen(self) -> Files:
+        """Every change since the task began, whoever's it is. With a base: all on the branch that is not approved."""
+        tree, base = self.tree, self._task.base
+        if not tree.git or base is None:
+            return self._history.changes if tree.git else {}
+        # Another clone may know the base by another name, or not at all. Before the first commit there is none.
+        names = (base, f"origin/{base}", base.removeprefix("origin/"), *USUAL_BASES)
+        fork = (
+            fork_from(tree.git, names) or fork_from(tree.git, filter(None, self._task.heads))
+            if base
+            else None
+        )
+        old = files_behind(tree.root, self._history.others_work([fork] if fork else []))
+        is_exempt = Patterns(load_config(self._store)["exempt"])
+        return {
+            path: change
+            for path, change in self._claims.unexplained(tree, fork, old, tree.files).items()
+            if counts(path) and (not is_exempt(path) or is_reserved(path) or path in tree.dirty)
+        }
 
     @cached_property
     def changes(self) -> Changes:
         changes = self._sorted[0]
         if not self.tree.git:
             return changes
-        start = self._start.get("hidden", {})
-        not_shown = hidden.not_shown(self.tree, self._task.plan, changes.files, start, began_at(self._task))
-        changes = changes._replace(hidden=not_shown)
-        return self._branch.as_shown(changes) if self._branch else changes
+        files = dict(changes.files)
+        for path in files.keys() - set(changes.approved) if self._task.builds_on else ():
+            files[path] = {"before": self._as_approved(path), "after": files[path]["after"]}
+        not_shown = hidden.not_shown(self.tree, self._task.plan, files, self._start.get("hidden", {}))
+        return changes._replace(files=files, hidden=[p for p in not_shown if not self._claims.on(p)])
 
     @property
     def changed_by_others(self) -> dict[str, str]:
@@ -285,7 +134,9 @@ class Work:
     @property
     def arrived(self) -> list[str]:
         """The files that other people's commits have changed since the task began."""
-        return [path for path in self._seen.moved or {} if path not in self.changes.files]
+        return [
+            path for path in (self.tree.git and self._history.moved) or () if path not in self.changes.files
+        ]
 
     @cached_property
     def in_scope(self) -> str:
@@ -297,49 +148,71 @@ class Work:
 
     def keep_snapshot(self) -> None:
         """Keep the changed files as they are now. Without room on the disk, a later diff only shows less."""
-        if not self.tree.git:
-            return
-        with suppress(ArcError, OSError):
-            contents = [(path, change["after"]) for path, change in self.changes.files.items()]
-            with self.tree.objects(contents) as git:
-                snapshots.keep(git, self._task.id, snapshots.blob_ids(contents))
-            snapshots.prune(self._store.root, tasks.read_taken(self._store).ids)
+        if self.tree.git:
+            with suppress(ArcError, OSError):
+                versions = [(path, change["after"]) for path, change in self.changes.files.items()]
+                self.tree.keep_snapshot(self._task.id, versions, tasks.read_taken(self._store).ids)
 
-    def to_store(self, paths: list[str]) -> dict[str, Change]:
+    def to_store(self, paths: list[str]) -> Files:
         whole = self._sorted[0].files
         return self.tree.with_patches({path: whole[path] for path in paths if path in whole})
 
     @cached_property
-    def _seen(self) -> Seen:
-        if not self.tree.git:
-            return Seen({}, None)
-        heads = self._task.heads
-        start = Start(
-            head=self._start.get("head", heads[0] if heads else self.head),
-            time=began_at(self._task),
-            mark=self._start.get("mark"),
-            began_here="head" in self._start,
-            last_recorded=heads[-1] if heads else None,
-            state_path=state_path(self._task.id),
-            gitlinks=self._start.get("gitlinks", {}),
-        )
-        return seen_here(self.tree, start, self._task.scope.allows)
-
-    @cached_property
-    def _sorted(self) -> tuple[Changes, dict[str, Other]]:
+    def _sorted(self) -> tuple[Changes, dict[str, Task]]:
+        """The task's changes, and the files that other tasks changed."""
         if not self.tree.git:
             return Changes({}, [], [], [], [], []), {}
-        checkout = Checkout(
-            seen={path: change for path, change in self.seen.items() if path not in self._clients_notes},
-            baseline=self._start.get("dirty", {}),
-            saw_it_all="head" in self._start,
-            contents=self.tree,
-            alongside=lambda: self._others.alongside,
-            earlier=lambda: self._others.earlier,
-        )
-        if self._branch:
-            return self._branch.sort_out(checkout)
-        return attribution.sort_out(self._task, checkout)
+        seen = {path: change for path, change in self.seen.items() if path not in self._clients_notes}
+        baseline, has_base = self._start.get("dirty", {}), self._task.base is not None
+        if has_base:
+            seen, baseline = self._on_a_branch(seen, baseline)
+        attribution = Attribution(self._store, self._task, self.tree, baseline, self._history.moved)
+        changes = attribution.sort_out(seen, saw_it_all=has_base or "head" in self._start)
+        if has_base:  # each file is recorded with its whole change from the base
+            approved = {path: changes.files[path] for path in changes.approved if path in seen}
+            files = {path: approved.get(path, seen[path]) for path in changes.files if path in seen}
+            strays = [path for path in changes.out_of_scope if path in files or path not in changes.files]
+            changes = changes._replace(files=files, approved=list(approved), out_of_scope=strays)
+        return changes, attribution.by_others
+
+    def _on_a_branch(self, seen: Files, at_start: Files) -> tuple[Files, Files]:
+        """What the branch has committed is never taken for a file that was dirty before."""
+        dirty = self.tree.dirty
+        uncommitted = {p for p in seen.keys() & dirty.keys() if dirty[p]["before"] == seen[p]["before"]}
+        baseline = {path: change for path, change in at_start.items() if path in uncommitted}
+        if self._task.amends:  # what the amended task left alone is none of this one's work, even in scope
+            same = {path for path, change in baseline.items() if change["after"] == seen[path]["after"]}
+            seen = {p: change for p, change in seen.items() if p not in same or self._claims.on(p)}
+        if self._task.plan is None:  # no plan has had the chance to name them
+            baseline |= {p: change for p, change in seen.items() if p not in dirty or p in at_start}
+        return seen, baseline
+
+    def _as_approved(self, path: str) -> str | None:
+        """The base's file with the approved changes. Where that is not to be had, more is shown, never less."""
+        at_fork, now = self.seen[path]["before"], self.seen[path]["after"]
+        approved, versions = patch.in_order([claim.change for claim in self._claims.on(path)]), [at_fork]
+        for before, after in ((change["before"], change["after"]) for change in approved):
+            # The base wins a conflict, so that the gate shows how it was resolved.
+            versions.append(
+                after if before in versions else self.tree.merged(path, versions[-1], before, after)
+            )
+        version = approved[-1]["after"] if approved and versions[-1] == now else versions[-1]
+        if version == now or (approved and version and self.tree.read(path, version) is None):
+            return at_fork
+        return version
+
+    @cached_property
+    def _claims(self) -> Claims:
+        finished = []
+        for id, approval in self._task.builds_on.items():
+            with suppress(ArcError):  # then its changes are shown again
+                if is_task_id(id) and (task := tasks.read(self._store, id)) and task.is_done_by(approval):
+                    finished.append(task)
+        return Claims(finished)
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self.tree, self._task, self._start)
 
     @cached_property
     def _clients_notes(self) -> set[str]:
@@ -352,8 +225,56 @@ class Work:
 
     @cached_property
     def _start(self) -> dict[str, Any]:
-        return read_start(self._store, self._task.id)
+        return self._store.read_own(start_path(self._task.id))
 
-    @cached_property
-    def _others(self) -> Others:
-        return Others(self._store, self._task, self.tree, self._seen.moved)
+
+def standing_now(store: Store, task: Task) -> Standing:
+    """Where a task stands. Git is asked only if the task was submitted, as its code may have changed since."""
+    standing = tasks.glance(store, task)
+    if standing.status == "waiting":
+        with suppress(ArcError):  # the gate will name the problem
+            return with_work(standing, task, Work(store, task))
+    return standing
+
+
+def note_start(
+    store: Store, task_id: str, tree: Tree, *, began_here: bool, amends: str | None = None
+) -> None:
+    """Remember how this checkout stood, so that what came before is not taken for the task's work."""
+    if tree.git:
+        log, listing = reflog(tree.git, "HEAD"), tree.listing
+        # A follow-up covers what has changed since the task that it amends.
+        dirty = (
+            store.read_own(start_path(amends)).get("dirty", {}) if amends else tree.with_patches(tree.dirty)
+        )
+        start: dict[str, object] = {
+            "dirty": dirty,
+            "hidden": hidden.at_start(tree),
+            "mark": [move[:2] for move in log if move.time == log[-1].time],  # where the reflog ends
+            "gitlinks": {path: listing.files[path] for path, git in listing.inner.items() if git.head},
+        }
+        store.save(start_path(task_id), dump(start | {"head": tree.git.head} if began_here else start))
+
+
+def note_arrival(store: Store, task: Task) -> None:
+    """The same, for a task that is first taken up here after it came through git, or from the first format."""
+    if not store.read_own(start_path(task.id)):
+        tree, path = Tree(store.root), state_path(task.id)
+        if not task.heads or (tree.git and not tree.is_dirty(path) and not made_here(tree.git, path)):
+            note_start(store, task.id, tree, began_here=not task.heads)
+
+
+def first_known(git: Git, names: Iterable[str]) -> tuple[str, str] | None:
+    """The first name that stands for a commit here, and that commit."""
+    return next(((name, commit) for name in names if (commit := git.commit(name))), None)
+
+
+def fork_from(git: Git, names: Iterable[str]) -> str | None:
+    """Where HEAD parted from the first of these that git knows."""
+    found = first_known(git, names)
+    return git.merge_base(found[1], git.head) if found and git.head else None
+
+
+def _is_code(plan: Plan | None) -> Callable[[str], bool]:
+    is_doc, steps = Patterns(plan["docs"] if plan else []), Scope(["steps"], plan)
+    return lambda path: not (path.lower().endswith(_PROSE_OR_IMAGE) and is_doc(path)) or steps.allows(path)

@@ -9,31 +9,22 @@ from collections.abc import Mapping, Sequence
 
 from arc.rules.errors import ArcError
 
-
-def upward(folder: str) -> list[str]:
-    folders = [folder]
-    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
-    return folders
-
-
-def git_top(folder: str) -> str | None:
-    return next((f for f in upward(folder) if os.path.lexists(os.path.join(f, ".git"))), None)
-
-
+# So that Arc reads the same for everyone. What says how files are stored or ignored stays the user's to set.
 _SETTINGS = (
-    "core.fsmonitor=false",
-    f"core.hooksPath={os.devnull}",
-    "log.showSignature=false",
+    # Nothing runs.
+    *("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "log.showSignature=false"),
     "safe.bareRepository=explicit",
-    # The rest is for a private index, which must hold what the files hold and leave nothing in .git.
-    "core.ignoreStat=false",
-    "core.safecrlf=false",
-    "core.splitIndex=false",
-    "core.fsync=none",
+    # Output has one form.
+    *("i18n.logOutputEncoding=UTF-8", "core.quotePath=false", "color.ui=false", "merge.conflictStyle=merge"),
+    *("log.follow=false", "log.showRoot=true", "core.bigFileThreshold=512m", f"diff.orderFile={os.devnull}"),
+    *("diff.algorithm=myers", "diff.indentHeuristic=true", "diff.interHunkContext=0"),
+    *("diff.renameLimit=1000", "diff.relative=false", "diff.suppressBlankEmpty=false"),
+    # A private index holds what the files hold, and leaves nothing in .git.
+    *("core.ignoreStat=false", "core.safecrlf=false", "core.splitIndex=false", "core.fsync=none"),
 )
-# Set when Arc runs inside a git hook, and then meant for that one repository only.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_LITERAL_PATHSPECS")
+# Of git's variables only these are passed on. They say where git and its settings are.
+_VARIABLES = ("GIT_CONFIG_", "GIT_EXEC_PATH")
+_RESCUE = "arc-rescue"
 
 
 def run_git(
@@ -42,13 +33,23 @@ def run_git(
     """The exit code, standard output and standard error."""
     import subprocess  # the hook's usual path never comes here
 
-    environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(_VARIABLES)
+    }
     environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", **variables}
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     try:
         done = subprocess.run(command, cwd=folder, env=environment, input=stdin, capture_output=True)
     except OSError as error:
         raise ArcError("git_failed", f"Cannot run git: {error.strerror}.", "Put git on the PATH.") from None
+    if done.returncode and b"safe.directory" in done.stderr:
+        import shlex
+
+        top = git_top(folder) or folder
+        hint = f"If you trust it, run: git config --global --add safe.directory {shlex.quote(top)}"
+        raise ArcError("git_failed", f"Git refuses to read {top}, because another user owns it.", hint)
     return done.returncode, done.stdout, done.stderr
 
 
@@ -60,7 +61,15 @@ def ask_git(folder: str, *arguments: str, stdin: bytes = b"") -> bytes:
         return b""
 
 
-_RESCUE = "arc-rescue"
+def upward(folder: str) -> list[str]:
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
+def git_top(folder: str) -> str | None:
+    return next((f for f in upward(folder) if os.path.lexists(os.path.join(f, ".git"))), None)
 
 
 def git_folder(top: str) -> str:

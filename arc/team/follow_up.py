@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from arc.changes.fork import diff_commits
 from arc.changes.git import Git, git_user
 from arc.changes.tree import Tree
 from arc.changes.work import USUAL_BASES, first_known, fork_from
@@ -130,10 +129,8 @@ def _finished_since(store: Store, tree: Tree, fork: str | None) -> dict[str, str
     """Each with the id of its last approval."""
     repository, ids = tree.git, store.task_ids()
     if repository and repository.head and fork:
-        committed = diff_commits(repository, fork, repository.head)
-        at_fork = set(repository.text("ls-tree", "-rz", "--name-only", fork, "--", ".arc").split("\0"))
-        paths = {id: state_path(id) for id in ids}
-        ids = [id for id, p in paths.items() if p in committed or p not in at_fork or tree.is_dirty(p)]
+        at_fork, paths = repository.entries(fork), {id: state_path(id) for id in ids}
+        ids = [id for id, p in paths.items() if at_fork.get(p, "") != tree.files.get(p) or tree.is_dirty(p)]
     finished = {}
     for id in ids:
         with suppress(ArcError):  # one that cannot be read answers for nothing

@@ -2,6 +2,7 @@
 
 import pytest
 from changing import HELLO, at_the_gate, listed, work_of
+from scratch import refused
 
 
 @pytest.mark.parametrize("stage", ["waiting", "approved", "committed"])
@@ -65,3 +66,26 @@ def test_evidence_that_may_rest_on_another_tasks_work_goes_with_that_work(repo):
     recorded = work_of(repo, first).fingerprints
     repo.git("restore", "src/other.py")
     assert not work_of(repo, first).known_as.intersection(recorded)
+
+
+def test_naming_a_file_does_not_excuse_reverting_its_approved_change(repo):
+    repo.git("checkout", "-b", "topic")
+    repo.done({"src/greet.py": HELLO})
+    second = repo.planned("do", files=["src/greet.py", "src/other.py"], check=None)
+    repo.write("src/other.py", "SECOND = 1\n")
+    assert repo.project.submit(second)["status"] == "done"
+    repo.git("restore", "src/greet.py")
+    repo.commit()
+    assert "[change_missing]" in refused("unapproved_changes", repo.project.check, "main").message
+
+
+def test_undoing_finished_work_that_was_never_committed_is_a_change(repo):
+    repo.git("checkout", "-b", "topic")
+    repo.done({"src/greet.py": HELLO})
+    second = repo.planned("do", check=None)
+    repo.git("restore", "src/greet.py")
+    work = work_of(repo, second)
+    assert '-GREETING = "hello"' in work.diff_of(["src/greet.py"]) and work.changes.lost == []
+    assert repo.project.submit(second)["status"] == "done"
+    repo.commit()
+    assert repo.project.check("main")["failures"] == []

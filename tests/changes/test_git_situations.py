@@ -490,14 +490,12 @@ def _sha256(repo, tmp_path):
 
 
 def _with_a_persons_settings(repo, tmp_path):
-    for setting in (
-        "color.ui=always",
-        "log.decorate=full",
-        "diff.noprefix=true",
-        "status.showUntrackedFiles=no",
-    ):
-        repo.git("config", *setting.split("="))
-    for setting in ("log.diffMerges=m", "log.showRoot=false", "log.abbrevCommit=true", "diff.renames=copies"):
+    settings = (
+        "color.ui=always log.decorate=full diff.noprefix=true status.showUntrackedFiles=no log.diffMerges=m "
+        "log.showRoot=false log.abbrevCommit=true diff.renames=copies i18n.logOutputEncoding=UTF-16 "
+        "diff.interHunkContext=9 log.date=relative status.showStash=true"
+    )
+    for setting in settings.split():
         repo.git("config", *setting.split("="))
     return repo
 
@@ -512,9 +510,21 @@ def test_kinds_of_repository(upstream, tmp_path, kind):
     repo.implement(task)
     assert repo.project.submit(task)["out_of_scope"] == []
     repo.write("스트레이 'a'.py", "x\n")
-    repo.commit()
+    repo.git("add", "-A")
+    repo.git("-c", "i18n.logOutputEncoding=UTF-8", "commit", "--quiet", "-m", "Work")
     assert at_the_gate(repo, task) == (["src/greet.py", "스트레이 'a'.py"], ["스트레이 'a'.py"])
     assert repo.json("status", cwd=repo.path / "src")["data"]["task"]["status"] == "waiting"
+
+
+def test_gits_variables_change_nothing(here, monkeypatch):
+    here.write("src/other.py", "MINE = 1\n")
+    for name in ("GLOB_PATHSPECS", "ICASE_PATHSPECS", "OBJECT_DIRECTORY", "NAMESPACE", "CONFIG", "TRACE"):
+        monkeypatch.setenv(f"GIT_{name}", "1")
+    monkeypatch.setenv("GIT_DIFF_OPTS", "--unified=9")
+    task = here.planned()
+    here.write("src/greet.py", HELLO)
+    assert at_the_gate(here, task) == (["src/greet.py"], [])
+    assert " # line" not in work_of(here, task).diff_of(["src/greet.py"]).replace("@@ # line", "")
 
 
 def test_a_change_inside_a_submodule_is_listed(upstream, tmp_path):

@@ -64,8 +64,6 @@ def test_a_file_behind_a_new_private_rule_is_unseen(repo, source, rules, hidden)
     repo.write(source, rules)
     repo.git("config", "core.excludesFile", str(repo.path.parent / "personal"))
     assert unseen(repo, task) == hidden
-    (repo.path / f".arc/local/start/{task}.json").unlink()
-    assert unseen(repo, task) == hidden
 
 
 def test_an_honest_tasks_by_products_raise_nothing(repo):

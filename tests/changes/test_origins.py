@@ -7,8 +7,6 @@ import pytest
 from changing import HELLO, OTHER, at_the_gate, listed, others_commit, others_push, work_of
 from scratch import Repo
 
-from arc.changes.fork import Entry
-
 BOTH = (["src/greet.py", "unplanned.py"], ["unplanned.py"])
 
 
@@ -90,9 +88,13 @@ def test_an_open_task_is_carried_on_in_a_new_worktree(repo, committed):
 
 
 @pytest.mark.parametrize(
-    "reworded", ["HEAD", "HEAD~", "HEAD~2"], ids=["its own", "a colleague's", "an older"]
+    ("reworded", "theirs"),
+    [("HEAD", []), ("HEAD~", ["src/other.py", "theirs.py"])],
+    ids=["own", "a colleague's"],
 )
-def test_rewording_a_commit_changes_nothing(newest_git, here, reworded, monkeypatch):
+def test_rewording_lists_too_much_only_if_it_rewrites_a_pulled_commit(
+    newest_git, here, reworded, theirs, monkeypatch
+):
     task = here.planned()
     work(here)
     here.commit("Work", "src", "unplanned.py")
@@ -101,7 +103,7 @@ def test_rewording_a_commit_changes_nothing(newest_git, here, reworded, monkeypa
     monkeypatch.setenv("GIT_EDITOR", "echo Reworded >")
     here.git("history", "reword", reworded)
     assert here.git("log", "-1", "--format=%s", reworded) == "Reworded"
-    assert listed(here, task) == BOTH
+    assert listed(here, task)[1] == [*theirs, "unplanned.py"]
 
 
 JJ_SITUATIONS = {
@@ -140,29 +142,9 @@ def test_jj(newest_git, here, situation, tmp_path):
     for command in JJ_SITUATIONS[situation]:
         others_commit(here) if command == "others" else jj(command)
     unplanned = ["src/other.py", "unplanned.py"]
+    if situation == "reword a colleague's":  # their commit is now one that was made here
+        unplanned.insert(1, "theirs.py")
     assert listed(here, task) == (["src/greet.py", *unplanned], unplanned)
-
-
-@pytest.mark.parametrize(
-    ("action", "made", "pulled"),
-    [
-        ("commit (amend): pull: Fast-forward", True, None),
-        ("pull --rebase https://host/a.git main (pick): Work", True, None),
-        ("pull --rebase origin main:main (start): checkout abc", False, "c"),
-        ("pull --rebase origin main:main (finish): returning to refs/heads/x", False, None),
-        ("pull git@host:a.git: Fast-forward", False, "c"),
-        ("pull git@host:a.git: Merge made by the 'ort' strategy.", False, "c^2"),
-        ("commit (merge): Merge branch 'main' of host:a", True, "c^2"),
-        ("rebase (start): checkout FETCH_HEAD", False, "c"),
-        ("pull . side: Fast-forward", False, None),
-        ("merge side: Fast-forward", False, None),
-        ("export from jj", False, None),
-        ("", False, None),
-    ],
-)
-def test_what_an_entry_says(action, made, pulled):
-    entry = Entry("c", 0, action, 0)
-    assert (entry.made_the_commit, entry.pulled) == (made, pulled)
 
 
 def test_a_fix_on_the_trunk_to_a_planned_file_leaves_approved_work_approved(repo):
@@ -175,3 +157,52 @@ def test_a_fix_on_the_trunk_to_a_planned_file_leaves_approved_work_approved(repo
     repo.git("checkout", "topic")
     repo.git("rebase", "main")
     assert work_of(repo, task).changes.approved == ["src/greet.py"]
+
+
+def test_a_worktrees_commits_stay_listed_when_the_task_leaves_the_trunk(repo):
+    task, side = repo.planned(), worktree(repo, "../side")
+    work(side)
+    side.commit()
+    repo.git("merge", "w1")
+    repo.git("checkout", "-b", "topic")
+    assert listed(repo, task) == BOTH
+
+
+def test_a_file_slipped_into_a_merge_stays_listed_once_others_build_on_it(here):
+    task = here.planned()
+    here.replace("src/greet.py", '"hi"', '"hello"')
+    here.commit("Work", "src")
+    others_push(here)
+    here.git("merge", "--no-commit", "origin/main")
+    here.write("src/other.py", here.read("src/other.py") + "UNPLANNED = 1\n")
+    here.commit("Merge", "src")
+    here.git("push")
+    others_commit(here)
+    here.git("pull")
+    assert listed(here, task) == (["src/greet.py", "src/other.py"], ["src/other.py"])
+    assert work_of(here, task).compared == {"src/greet.py": (1, 1, None), "src/other.py": (1, 0, None)}
+
+
+def test_what_another_clone_adds_to_the_tasks_branch_is_listed(here, upstream, tmp_path):
+    here.git("checkout", "-b", "topic")
+    task = here.planned()
+    here.commit()
+    here.git("push", "-u", "origin", "topic")
+    colleague = upstream.clone(tmp_path / "colleague", "--branch", "topic")
+    work(colleague)
+    colleague.commit()
+    colleague.git("push")
+    here.git("pull")
+    assert listed(here, task) == BOTH
+
+
+def test_a_file_that_was_sent_back_is_still_listed_in_a_fresh_clone(repo, tmp_path):
+    task = repo.planned()
+    work(repo)
+    repo.commit("Work", "src", "unplanned.py")
+    at_the_gate(repo, task)
+    repo.reject("Not that file")
+    repo.commit()
+    fresh = repo.clone(tmp_path / "fresh")
+    fresh.project.resume(task)
+    assert listed(fresh, task) == BOTH

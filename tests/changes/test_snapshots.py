@@ -4,8 +4,8 @@ import shutil
 from changing import work_of
 from scratch import GREET
 
-from arc.changes import diffs, patch, snapshots
-from arc.changes.tree import Tree
+from arc.changes import diffs, patch
+from arc.changes.tree import SNAPSHOTS, Tree
 
 
 def kept(repo, task):
@@ -15,7 +15,7 @@ def kept(repo, task):
 
 
 def packs(repo):
-    return list((repo.path / snapshots.FOLDER).glob("pack/*.pack"))
+    return list((repo.path / SNAPSHOTS).glob("pack/*.pack"))
 
 
 def git_files(repo):
@@ -59,7 +59,7 @@ def test_a_huge_file_is_hashed_and_not_copied(repo):
 
 
 def test_the_same_files_are_kept_once_and_the_oldest_snapshots_go(repo, monkeypatch):
-    monkeypatch.setattr(snapshots, "TOTAL_BYTES", 25_000)
+    monkeypatch.setattr("arc.changes.tree.SNAPSHOT_BYTES", 25_000)
     task, versions = repo.planned(), []
     for _ in range(3):
         repo.write("data.bin", os.urandom(10_000))
@@ -72,12 +72,12 @@ def test_the_same_files_are_kept_once_and_the_oldest_snapshots_go(repo, monkeypa
 
 
 def test_nothing_is_kept_or_pruned_through_a_link(repo, tmp_path, monkeypatch):
-    monkeypatch.setattr(snapshots, "MOST", 0)
+    monkeypatch.setattr("arc.changes.tree.MOST_SNAPSHOTS", 0)
     task, outside = repo.planned(), tmp_path / "outside"
     (outside / "pack").mkdir(parents=True)
     (outside / "pack/mine.pack").write_text("mine")
-    shutil.rmtree(repo.path / snapshots.FOLDER, ignore_errors=True)
-    (repo.path / snapshots.FOLDER).symlink_to(outside)
+    shutil.rmtree(repo.path / SNAPSHOTS, ignore_errors=True)
+    (repo.path / SNAPSHOTS).symlink_to(outside)
     repo.write("new.py", "x\n")
     kept(repo, task)
     assert os.listdir(outside / "pack") == ["mine.pack"]

@@ -1,4 +1,3 @@
-import hashlib
 import json
 import os
 import resource
@@ -170,15 +169,6 @@ def test_a_submodule_with_its_own_tasks_is_one_entry(repo, library):
     assert listed(repo, task) == (["lib"], ["lib"])
 
 
-def test_evidence_of_version_2_holds_with_a_submodule(repo, library):
-    task = repo.planned(more="docs: [docs/]\n")
-    files = {path: content for path, content in files_by_git(repo).items() if not path.startswith(".arc/")}
-    stored = hashlib.sha256("\0".join([*sorted(files), *map(files.get, sorted(files))]).encode()).hexdigest()
-    assert work_of(repo, task).known_as.intersection([stored])
-    library.write("src/greet.py", HELLO)
-    assert not work_of(repo, task).known_as.intersection([stored])
-
-
 @pytest.mark.parametrize("commit", [True, False])
 def test_a_nested_repository_is_listed_file_by_file(repo, commit):
     nested = Repo.create(repo.path / "vendor/lib", commit=commit)
@@ -208,6 +198,31 @@ def test_the_fingerprints_that_take_in_the_docs(repo):
     after = work_of(repo, task)
     assert after.fingerprint == fingerprints[0]
     assert after.fingerprint_under(None) == after.whole != fingerprints[1]
+
+
+def test_only_prose_and_images_under_docs_keep_the_evidence(repo):
+    task = repo.planned(more="docs: [docs/, src/other.py, requirements.txt]\n")
+    repo.implement(task)
+    for name in ("docs/guide.md", "docs/shot.PNG"):
+        repo.write(name, "New\n")
+    assert repo.project.resume(task)["evidence"] == "passed"
+    for name in ("src/other.py", "docs/conf.py", "requirements.txt"):
+        repo.project.verify(task)
+        repo.write(name, "import missing\n")
+        assert repo.project.resume(task)["evidence"] == "out of date", name
+
+
+def test_a_repository_of_another_user_is_refused_with_the_fix(repo):
+    if os.name == "nt" or os.geteuid():
+        pytest.skip("only root can give a folder away")
+    os.chown(repo.path, 12345, 12345)
+    for command in (["new", "A task"], ["check"]):
+        error = repo.json(*command)["error"]
+        assert "another user owns it" in error["message"]
+    subprocess.run(
+        error["hint"].partition(": ")[2].replace("--global", "-f ../trusted"), shell=True, cwd=repo.path
+    )
+    assert repo.json("new", "A task", env={"GIT_CONFIG_GLOBAL": str(repo.path.parent / "trusted")})["ok"]
 
 
 def test_a_damaged_nested_repository_stops_nothing(repo):
