@@ -112,11 +112,12 @@ def _bring(store: Store, source: Store, task: Task) -> None:
     with store.lock():
         if not rescue.ahead_of(store, source, task.id):
             return  # another process was first
-        for path in task.state["artifacts"].values():
+        for path in rescue.pages_of(task):
             if _may_replace(store, path):
                 _copy(store, source, path)
         _copy(store, source, state_path(task.id))  # last, so that a `resume` that was killed can be run again
         rescue.put_back_start(store, task.id)
+        rescue.keep(store, task)
 
 
 def _bring_missing_artifacts(store: Store, copy: Store, task_id: str) -> None:

@@ -31,7 +31,8 @@ def stamp(task: Task, deed: str, phase: str | None = None) -> Stamp:
 def editing(store: Store, task_id: str) -> Iterator[Task]:
     """An open task, read under the lock and saved if the block ends well."""
     with store.lock():
-        if task_id in tasks.read_taken(store).ids and (loss := rescue.loss_of(store, task_id)):
+        loss = rescue.loss_of(store, task_id)
+        if loss and (loss.task.closed or task_id in tasks.read_taken(store).ids):
             raise loss.error
         task = read(store, task_id)
         if task is None:
@@ -84,6 +85,7 @@ def take_up(store: Store, task_id: str) -> None:
 
 def set_down(store: Store) -> list[str]:
     """Every task of this checkout, even one that is lost or cannot be read. Returns their ids."""
+    rescue.stop_reporting(store)
     if not os.path.isdir(os.path.join(store.root, ".arc")):
         ids = tasks.read_taken(store).ids
         # Someone who removed .arc/ does not get it back, unless only a file in it can free this checkout.

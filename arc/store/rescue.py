@@ -1,12 +1,13 @@
-"""A copy of each open task in the work tree's git folder, for when git removes its files or takes them back.
+"""A copy of each task in the work tree's git folder, for when git removes its files or takes them back.
 
-The copy has the layout of a project, so it is read like one.
+It is kept until the task is dropped, or is finished and committed. It has the layout of a project, so it is
+read like one.
 """
 
 import io
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,64 +16,11 @@ from arc.rules.errors import ArcError
 from arc.rules.task import Task
 from arc.store import LOCAL, Store, start_path, tasks
 from arc.store.git import ask_git, git_folder, git_top, head_name, rescue_root
-from arc.store.state import parse_state, state_path
+from arc.store.state import is_task_id, parse_state, state_path
 
 _MOST_PLACES = 200
-
-
-class Whereabouts(NamedTuple):
-    is_elsewhere: bool
-    """Another branch, or a stash made on one, has all of its history. Or a rebase will bring it back."""
-    is_stashed: bool
-    """A stash made on this branch has."""
-
-
-def whereabouts(store: Store, task: Task) -> Whereabouts:
-    folder = git_folder(git_top(store.root) or store.root)
-    if any(os.path.isdir(os.path.join(folder, name)) for name in ("rebase-merge", "rebase-apply")):
-        return Whereabouts(is_elsewhere=True, is_stashed=False)
-
-    branch = "".join(_lines(store, "branch", "--show-current"))
-    options = ("--sort=-committerdate", f"--count={_MOST_PLACES}", "--format=%(refname) %(symref)")
-    elsewhere: list[str] = []
-    stashed_here: list[str] = []
-    for line in _lines(store, "for-each-ref", *options, "refs/heads", "refs/remotes"):
-        ref, _, alias_of = line.partition(" ")
-        name = ref.split("/", 3 if ref.startswith("refs/remotes/") else 2)[-1]
-        if name != branch and not alias_of:
-            elsewhere.append(ref)
-    for line in _lines(store, "stash", "list", f"--max-count={_MOST_PLACES}", "--format=%H %s"):
-        commit, _, subject = line.partition(" ")  # "WIP on BRANCH: …" or "On BRANCH: …"
-        is_ours = subject.partition(":")[0].endswith(f" {branch or '(no branch)'}")
-        places = stashed_here if is_ours else elsewhere
-        places += [commit, f"{commit}^3"]  # the third parent has the untracked files
-    return Whereabouts(_any_has(store, elsewhere, task), _any_has(store, stashed_here, task))
-
-
-def _lines(store: Store, *arguments: str) -> list[str]:
-    return os.fsdecode(ask_git(store.root, *arguments)).splitlines()
-
-
-def _any_has(store: Store, commits: list[str], task: Task) -> bool:
-    if not commits:
-        return False
-    asked = "".join(f"{commit}:./{state_path(task.id)}\n" for commit in commits)
-    answers = io.BytesIO(ask_git(store.root, "cat-file", "--batch", stdin=os.fsencode(asked)))
-    contents = set()
-    while header := answers.readline().split():
-        if header[-1].isdigit():
-            contents.add(answers.read(int(header[-1]) + 1))
-    return any(_has_history_of(content, task) for content in contents)
-
-
-def _has_history_of(content: bytes, task: Task) -> bool:
-    try:
-        history = parse_state(task.id, content)["history"]
-    except ArcError:
-        return False
-    return all(event in history for event in task.state["history"])
-
-
+_FINISHED = f"{LOCAL}/finished"
+"""In the copy: an empty file for each finished task that was not yet seen in a commit."""
 _WITHOUT_IT = "To go on without it, the person runs `arc pause`."
 
 
@@ -91,23 +39,38 @@ def copy_of(store: Store) -> Store | None:
 def keep(store: Store, task: Task) -> None:
     """Bring a task's copy up to date. Where the git folder is read-only, Arc goes on without."""
     copy = copy_of(store)
-    if copy is None:
-        return
-    paths = [*task.state["artifacts"].values(), start_path(task.id), state_path(task.id)]
-    if task.closed:
-        for path in [*paths, _away_path(task.id)]:
-            with suppress(OSError, ArcError):
-                os.remove(copy.locate_own(path))
-    elif not ahead_of(store, copy, task.id):
-        for path in paths:
+    if copy and task.dropped:
+        _forget(copy, task)
+    elif copy and not ahead_of(store, copy, task.id):
+        for path in [*pages_of(task), start_path(task.id), state_path(task.id)]:
             with suppress(ArcError):
                 content = store.read(path, limits.STATE_BYTES)
                 if content is not None and content != copy.read(path, limits.STATE_BYTES):
                     copy.write(path, content, via=LOCAL, durable=False)
+        if task.closed:
+            _forget_committed(store, _finished(store))
+            with suppress(ArcError):
+                copy.write(f"{_FINISHED}/{task.id}", b"", via=LOCAL, durable=False)
+
+
+def refresh(store: Store, here: Iterable[Task]) -> None:
+    """Follow what changed outside Arc's commands, such as a plan that is being written, or a commit."""
+    finished = _finished(store)
+    for task in here:
+        if task.closed:  # it was finished elsewhere
+            finished.append(task.id)
+        else:
+            put_back_start(store, task.id)
+            keep(store, task)
+    _forget_committed(store, finished)
+
+
+def pages_of(task: Task) -> list[str]:
+    return [*task.state["artifacts"].values(), *([task.record_path] if task.closed else [])]
 
 
 def ahead_of(store: Store, other: Store, task_id: str) -> Task | None:
-    """The task in `other`, if it is open there, and `store` lacks it or has only the start of its history."""
+    """The task in `other`, if `store` lacks it or has only the start of its history."""
     path = state_path(task_id)
     with suppress(ArcError):  # a state that cannot be read is named elsewhere, and never overwritten
         # The copy is written last. Read first, it cannot seem ahead of a state that is being written.
@@ -115,7 +78,7 @@ def ahead_of(store: Store, other: Store, task_id: str) -> Task | None:
         if theirs is None or theirs == ours:
             return None
         task = Task(parse_state(task_id, theirs))
-        if task.closed:
+        if task.dropped:
             return None
         if ours is None:
             return task
@@ -137,8 +100,8 @@ def loss_of(store: Store, task_id: str) -> Loss | None:
     if branch and copy.read_own(_away_path(task_id)) == away:
         return None
 
-    found = whereabouts(store, task)
-    if found.is_elsewhere:
+    is_elsewhere, is_stashed = _whereabouts(store, task)
+    if is_elsewhere:
         with suppress(ArcError):
             copy.write(_away_path(task_id), json.dumps(away), via=LOCAL, durable=False)
         return None
@@ -147,7 +110,7 @@ def loss_of(store: Store, task_id: str) -> Loss | None:
     if os.path.exists(os.path.join(store.root, state_path(task_id))):
         message = f"The files of task {task_id} went back to an older version."
     way = f"`resume {task_id}` restores them."
-    if found.is_stashed:
+    if is_stashed:
         way = (
             f"`git stash pop` brings them back. Or {way} "
             "To pop after that, first delete them again; then `resume`."
@@ -156,17 +119,23 @@ def loss_of(store: Store, task_id: str) -> Loss | None:
 
 
 def losses(store: Store) -> list[Loss]:
-    """Of the tasks taken up here."""
-    return [loss for task_id in tasks.read_taken(store).ids if (loss := loss_of(store, task_id))]
+    """Of the tasks that are taken up here, or were finished here."""
+    ids = dict.fromkeys([*tasks.read_taken(store).ids, *_finished(store)])
+    return [loss for task_id in ids if (loss := loss_of(store, task_id))]
+
+
+def stop_reporting(store: Store) -> None:
+    """The finished tasks that are lost. Their copies stay, for `resume`."""
+    for loss in losses(store):
+        _remove(loss.copy, f"{_FINISHED}/{loss.task.id}")
 
 
 def require_whole(store: Store, name: str | None) -> None:
     """Refuse a command if the task that it means is lost. Git-ignored notes are put back without a word."""
-    may_be_meant = True
-    for task_id in tasks.read_taken(store).ids:
-        is_meant = may_be_meant if name is None else task_id.startswith(name.strip().lower() or "/")
+    start, may_be_meant = (name or "").strip().lower() or "/", name is None
+    for task_id in [*tasks.read_taken(store).ids, *(id for id in _finished(store) if id.startswith(start))]:
         if loss := loss_of(store, task_id):
-            if is_meant:
+            if may_be_meant or task_id.startswith(start):
                 raise loss.error
         elif os.path.exists(os.path.join(store.root, state_path(task_id))):
             may_be_meant = False
@@ -181,11 +150,72 @@ def put_back_start(store: Store, task_id: str) -> None:
             store.save(path, text)
 
 
-def refresh(store: Store, here: Iterable[Task]) -> None:
-    """Copy what changed outside Arc's verbs, such as a plan that is being written."""
-    for task in here:
-        put_back_start(store, task.id)
-        keep(store, task)
+def _finished(store: Store) -> list[str]:
+    copy = copy_of(store)
+    return sorted(filter(is_task_id, copy.names(_FINISHED))) if copy else []
+
+
+def _forget_committed(store: Store, ids: list[str]) -> None:
+    if copy := copy_of(store):
+        for task in _committed(store, [("HEAD", id) for id in ids]):
+            if task.closed:
+                _forget(copy, task)
+
+
+def _forget(copy: Store, task: Task) -> None:
+    notes = (f"{_FINISHED}/{task.id}", start_path(task.id), _away_path(task.id))
+    for path in (state_path(task.id), *pages_of(task), *notes):
+        _remove(copy, path)
+
+
+def _remove(copy: Store, path: str) -> None:
+    with suppress(OSError, ArcError):
+        os.remove(copy.locate_own(path))
+
+
+def _whereabouts(store: Store, task: Task) -> tuple[bool, bool]:
+    """Does git have all of its history elsewhere, as on another branch? And does a stash made on this one?"""
+    folder = git_folder(git_top(store.root) or store.root)
+    if any(os.path.isdir(os.path.join(folder, name)) for name in ("rebase-merge", "rebase-apply")):
+        return True, False  # the rebase will bring it back
+
+    def lines(*arguments: str) -> list[str]:
+        return os.fsdecode(ask_git(store.root, *arguments)).splitlines()
+
+    def any_has_it(commits: list[str]) -> bool:
+        histories = (found.state["history"] for found in _committed(store, [(c, task.id) for c in commits]))
+        return any(all(event in history for event in task.state["history"]) for history in histories)
+
+    branch = "".join(lines("symbolic-ref", "HEAD")).removeprefix("refs/heads/")
+    options = ("--sort=-committerdate", f"--count={_MOST_PLACES}", "--format=%(refname) %(symref)")
+    # A finished task that was committed, and then taken off the branch, was not lost.
+    elsewhere = (
+        lines("rev-list", f"--since={task.started}", "HEAD", "--", state_path(task.id)) if task.closed else []
+    )
+    stashed_here: list[str] = []
+    for line in lines("for-each-ref", *options, "refs/heads", "refs/remotes"):
+        ref, _, alias_of = line.partition(" ")
+        name = ref.split("/", 3 if ref.startswith("refs/remotes/") else 2)[-1]
+        if name != branch and not alias_of:
+            elsewhere.append(ref)
+    for line in lines("stash", "list", f"--max-count={_MOST_PLACES}", "--format=%H %s"):
+        commit, _, subject = line.partition(" ")  # "WIP on BRANCH: …" or "On BRANCH: …"
+        is_ours = subject.partition(":")[0].endswith(f" {branch or '(no branch)'}")
+        places = stashed_here if is_ours else elsewhere
+        places += [commit, f"{commit}^3"]  # the third parent has the untracked files
+    return any_has_it(elsewhere), any_has_it(stashed_here)
+
+
+def _committed(store: Store, wanted: list[tuple[str, str]]) -> Iterator[Task]:
+    """For each commit and id: that task, if the commit has it."""
+    asked = "".join(f"{commit}:./{state_path(id)}\n" for commit, id in wanted)
+    answers = io.BytesIO(
+        ask_git(store.root, "cat-file", "--batch", stdin=os.fsencode(asked)) if asked else b""
+    )
+    for _, id in wanted:
+        if (size := answers.readline().rstrip().rpartition(b" ")[2]).isdigit():
+            with suppress(ArcError):
+                yield Task(parse_state(id, answers.read(int(size) + 1)))
 
 
 def _away_path(task_id: str) -> str:

@@ -163,11 +163,43 @@ def test_removing_arc_on_purpose_takes_one_pause(repo):
     assert repo.project.resume(task)["phase"] == "impl"
 
 
-def test_a_closed_task_leaves_no_copy(repo):
-    repo.done({"a.txt": "a\n"})
-    repo.git("clean", "-fdx")
-    assert problems(repo) == [] and repo.denial("a.txt") is None
+@pytest.mark.parametrize("move", ["clean -fd", "clean -fdx", "reset --hard"])
+def test_a_finished_task_comes_back_until_it_is_committed(repo, move):
+    def records():
+        return {path: path.read_bytes() for path in repo.path.glob(f".arc/[prs]*/{task}*")}
+
+    task = repo.planned("do")
+    if move == "reset --hard":
+        repo.commit()
+    repo.implement(task)
+    assert repo.project.submit()["status"] == "done" and problems(repo) == []
+    before = records()
+    repo.git(*move.split())
+    assert problems(repo) == ["lost_task"] and repo.denial("a.txt") is None
+    assert f"`resume {task}`" in refused("lost_task", repo.project.status, task).hint
+    assert repo.project.resume(task)["status"] == "done"
+    assert records() == before and len(before) == 3 and problems(repo) == []
+
+    repo.commit()
+    assert problems(repo) == []
     assert not [path for path in (repo.path / ".git/arc-rescue").rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize("way", ["pause", "git rm", "switch"])
+def test_a_finished_task_that_goes_on_purpose_raises_no_alarm(repo, way):
+    repo.git("switch", "-c", "topic")
+    task = repo.done({"a.txt": "a\n"})
+    if way == "pause":
+        repo.git("clean", "-fd")
+        pause(repo.store)
+    else:
+        repo.commit()
+    if way == "git rm":
+        delete_files_of(repo, task)
+        repo.commit()
+    elif way == "switch":
+        repo.git("switch", "main")
+    assert problems(repo) == []
 
 
 def test_where_the_copy_cannot_be_written_arc_goes_on_without(repo):
