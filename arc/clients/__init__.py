@@ -3,6 +3,7 @@
 A client has a module of its name, whose `CLIENT` describes it. It is loaded when it is asked for.
 """
 
+import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -15,9 +16,15 @@ if TYPE_CHECKING:
     from arc.clients.program import Program, Step
 
 Json = dict[str, Any]
-# judge: allow or deny a tool call    note: tell the model where the task stands
-# typed: obey a typed /arc: command   gate: show the person what waits for them
-Job = Literal["judge", "note", "typed", "gate"]
+Job = Literal[
+    "judge",  # allow or deny a tool call
+    "note",  # tell the model where the task stands
+    "hear",  # take in the person's prompt
+    "typed",  # obey a typed /arc: command
+    "gate",  # show the person what waits for them
+    "stop",  # send the agent on
+    "end",  # the session is over
+]
 Events = Mapping[str, tuple[Job, ...]]
 
 # The variables that each client sets in its model's shell, and not in a terminal of the person's.
@@ -29,10 +36,15 @@ _MARKS = {
     "opencode": ("OPENCODE",),
     "other": ("CURSOR_AGENT", "QWEN_CODE", "AMP_CURRENT_THREAD_ID", "AI_AGENT"),
 }
+SESSIONS = ".arc/local/sessions.json"
+"""By task, the session that works on it."""
+WATCH = ":watch"
+"""After a client's name: the hook waits for a decision, in the background."""
+WATCH_SECONDS = 7 * 24 * 3600
 MARKETPLACE = "arc-workflow"
 PLUGIN = f"arc@{MARKETPLACE}"
 TYPED_COMMANDS = {
-    "approve": "Approve what waits at the gate. Takes --through PHASE and --waive WHY",
+    "approve": "Approve what waits at the gate. Takes --through done, --choose Q1=2, -m TEXT, --then pr",
     "reject": "Send it back, and say why",
     "pause": "Work without Arc for a while",
     "drop": "Abandon the task",
@@ -130,6 +142,18 @@ class Client:
         """For the person, in place of sending their prompt to the model."""
         return {"continue": False, "stopReason": self.verbatim(printable(text))}
 
+    def alert(self, text: str) -> Json:
+        """A reply that raises its own notification, if a hook can."""
+        return {}
+
+    def may_watch(self) -> bool:
+        return True
+
+    def wake(self, session: str, reply: Json) -> int:
+        """Passes on what the watcher has for an idle session, and returns the watcher's exit code."""
+        print(json.dumps(reply))  # for Arc's script in the client, which started it
+        return 0
+
     def verbatim(self, text: str) -> str:
         """What to send, so that the person sees exactly `text`."""
         return text
@@ -149,11 +173,13 @@ class Client:
     def add_files(self, plugin: "Plugin") -> None:
         """Adds the files that this client reads besides the standard's."""
 
-    def add_hooks(self, plugin: "Plugin", hook: Json) -> None:
-        groups = {}
+    def add_hooks(self, plugin: "Plugin", hook: Json, watcher: Json | None = None) -> None:
+        groups: Json = {}
         for event in self.events:
             matcher = {"matcher": f"^({self.matchers[event]})$"} if event in self.matchers else {}
             groups[event] = [{**matcher, "hooks": [{"type": "command", **hook}]}]
+            if watcher and "stop" in self.events[event]:
+                groups[event][0]["hooks"].append({"type": "command", "timeout": WATCH_SECONDS, **watcher})
         plugin.files.setdefault(self.hooks, {})["hooks"] = groups
 
     # Installing
@@ -307,6 +333,15 @@ def ways_to_approve(client: str, task_id: str) -> str:
 def way_to_run(verb: str, client: str | None) -> str:
     typed = f"type /arc:{verb} in the chat, or " if named(client).has_typed_commands else ""
     return f"The person can {typed}run `arc {verb}` in a terminal of their own."
+
+
+def after_decision(sessions: Json, task_id: str) -> str:
+    """For the person who decided outside the chat. `sessions` is what SESSIONS holds."""
+    if sessions.get(task_id, {}).get("watcher"):
+        return (
+            f"The agent goes on by itself. If you have closed its session, tell a new one: resume {task_id}"
+        )
+    return f"If the agent shows Arc's dialog, press Esc there. If it is idle, type: resume Arc task {task_id}"
 
 
 def ways_around(client: str, arc: str) -> str:

@@ -2,10 +2,11 @@
 
 import json
 import os
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients import PLUGIN, TYPED_COMMANDS, Events, Installed, MarketplaceClient, is_note_in
+from arc.clients import PLUGIN, TYPED_COMMANDS, WATCH, Events, Installed, Json, MarketplaceClient, is_note_in
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
@@ -28,8 +29,10 @@ class Claude(MarketplaceClient):
     events: ClassVar[Events] = {
         "PreToolUse": ("judge",),
         "SessionStart": ("note",),
+        "UserPromptSubmit": ("hear",),
         "UserPromptExpansion": ("typed",),
-        "Stop": ("gate",),
+        "Stop": ("stop", "gate"),
+        "SessionEnd": ("end",),
     }
     edit_tools = ("Write", "Edit", "MultiEdit", "NotebookEdit")
     shell_tools = ("Bash", "PowerShell", "Monitor")
@@ -63,9 +66,27 @@ class Claude(MarketplaceClient):
         folders = [folder for folder in folders if not is_note_in(folder, f"{project}/README.md")]
         return super().owns(path, project) or any(is_note_in(folder, path) for folder in folders)
 
+    def may_watch(self) -> bool:
+        return self.attends(os.environ)  # a headless run would wait for the watcher
+
+    def wake(self, session: str, reply: Json) -> int:
+        print(reply["reason"], file=sys.stderr)
+        return 2
+
+    def alert(self, text: str) -> Json:
+        # Terminals differ in the notification that they know, and ignore the other.
+        return {"terminalSequence": f"\x1b]9;{text}\x07\x1b]777;notify;Arc;{text}\x07\x07"}
+
     def add_files(self, plugin: "Plugin") -> None:
         super().add_files(plugin)
-        self.add_hooks(plugin, plugin.hook(self.root, self.name))
+        hook, watcher = plugin.hook(self.root, self.name), plugin.hook(self.root, self.name + WATCH)
+        if (
+            not plugin.python
+        ):  # uv fails with 2, which blocks a call or wakes the model. So scripts/arc gives 3
+            hook = plugin.shell_hook(self.root, self.name)
+            watcher = plugin.shell_hook(self.root, self.name + WATCH, code="$(($? == 3 ? 2 : 0))")
+        wording = {"rewakeMessage": "From Arc's hook:", "rewakeSummary": "Arc: you decided"}
+        self.add_hooks(plugin, hook, {**watcher, "asyncRewake": True, **wording})
         plugin.files[self.manifest] = {
             **plugin.identity,
             **plugin.credits,

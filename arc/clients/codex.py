@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, ClassVar
 
 from arc import __version__
-from arc.clients import MARKETPLACE, PLUGIN, Events, Installed, Json, MarketplaceClient
+from arc.clients import MARKETPLACE, PLUGIN, WATCH, Events, Installed, Json, MarketplaceClient
 
 if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
@@ -17,7 +17,13 @@ class Codex(MarketplaceClient):
     skill_prefix = "$arc:"
     dialog = "what fits"
 
-    events: ClassVar[Events] = {"PreToolUse": ("judge",), "SessionStart": ("note",)}
+    events: ClassVar[Events] = {
+        "PreToolUse": ("judge",),
+        "SessionStart": ("note",),
+        "UserPromptSubmit": ("hear",),
+        "Stop": ("stop",),
+        "SessionEnd": ("end",),
+    }
     edit_tools = ("apply_patch",)
     shell_tools = ("Bash",)
 
@@ -34,9 +40,16 @@ class Codex(MarketplaceClient):
     uninstall_verb = "remove"
     upgrade_verbs = ("add",)
 
+    def wake(self, session: str, reply: Json) -> int:
+        from arc.clients.program import Program
+
+        Program(self.name).run(["queue", "--thread", session, "--message", reply["reason"]])
+        return 0
+
     def add_files(self, plugin: "Plugin") -> None:
         super().add_files(plugin)
-        self.add_hooks(plugin, plugin.shell_hook(self.root, self.name))
+        watcher = {**plugin.shell_hook(self.root, self.name + WATCH), "async": True}
+        self.add_hooks(plugin, plugin.shell_hook(self.root, self.name), watcher)
         plugin.files[self.manifest]["extensions"] = {"com.openai": {"hooks": f"./{self.hooks}"}}
 
     def find(self, program: "Program") -> Installed | None:

@@ -25,8 +25,8 @@ class Gemini(Client):
     # In a clone Claude Code reads this hooks file too, so it may hold only events that Claude Code lacks.
     events: ClassVar[Events] = {
         "BeforeTool": ("judge",),
-        "BeforeAgent": ("typed", "note"),
-        "AfterAgent": ("gate",),
+        "BeforeAgent": ("typed", "hear", "note"),
+        "AfterAgent": ("stop", "gate"),
     }
     edit_tools = ("write_file", "replace")
     shell_tools = ("run_shell_command",)

@@ -5,7 +5,7 @@ import os
 import re
 from typing import TYPE_CHECKING, ClassVar
 
-from arc.clients import Client, Events, Installed
+from arc.clients import WATCH, Client, Events, Installed, Json
 from arc.rules.errors import ArcError
 
 if TYPE_CHECKING:
@@ -20,7 +20,11 @@ class OpenCode(Client):
     name = "opencode"
     call_seconds = 570.0
 
-    events: ClassVar[Events] = {"tool.execute.before": ("judge",), "chat.message": ("note",)}
+    events: ClassVar[Events] = {
+        "tool.execute.before": ("judge",),
+        "chat.message": ("hear", "note"),
+        "session.idle": ("stop",),
+    }
     edit_tools = ("write", "edit", "apply_patch")
     shell_tools = ("bash",)
     server_tools = ".+_.+"
@@ -29,6 +33,9 @@ class OpenCode(Client):
 
     manifest = servers = hooks = "package.json"
     skill_homes = (".agents", ".claude", ".opencode")
+
+    def alert(self, text: str) -> Json:
+        return {"toast": text}
 
     def add_files(self, plugin: "Plugin") -> None:
         plugin.files[self.manifest] = {
@@ -39,7 +46,7 @@ class OpenCode(Client):
             "main": _SCRIPT,
             "mcpServers": {"arc": plugin.server(self.root)},
         }
-        self.add_hooks(plugin, plugin.hook(self.root, self.name))
+        self.add_hooks(plugin, plugin.hook(self.root, self.name), plugin.hook(self.root, self.name + WATCH))
         if plugin.python:  # a clone has it already
             with open(os.path.join(os.path.dirname(__file__), "opencode.js"), encoding="utf-8") as script:
                 plugin.texts[_SCRIPT] = script.read()

@@ -69,8 +69,11 @@ class Plugin:
         command, *args = self.command(root)
         return {"command": command, "args": [*args, "hook", client]}
 
-    def shell_hook(self, root: str, client: str) -> Json:
-        """For a client that runs it in a POSIX shell, or on Windows in PowerShell."""
+    def shell_hook(self, root: str, client: str, code: str = "0") -> Json:
+        """For a client that runs it in a POSIX shell, or on Windows in PowerShell.
+
+        Clients take some exit codes for a denial, so with uv or Python gone no project could be edited.
+        """
         program, *words, last = self.command(root)
         if not self.python:
             last = f'"{last}"'  # both shells read this, and the placeholder may be left for them to expand
@@ -78,7 +81,7 @@ class Plugin:
             program = "& '" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", program) + "'"  # each of these ends a string
         else:
             program = shlex.quote(program)
-        return {"command": " ".join([program, *words, last, "hook", client])}
+        return {"command": " ".join([program, *words, last, "hook", f"{client}; exit {code}"])}
 
     def _add_launcher(self) -> Json:
         """The standard forbids an absolute `command`, and Codex drops such a server without a word."""
@@ -94,7 +97,7 @@ class Plugin:
 def hook_words(hook: Json) -> list[str]:
     """What a client starts for an entry of its hooks file."""
     if "args" in hook:
-        return [hook.get("exec") or hook["command"], *hook["args"]]
+        return [hook["command"], *hook["args"]]
     if WINDOWS:
         powershell = shutil.which("pwsh") or "powershell"
         return [powershell, "-NoProfile", "-NonInteractive", "-Command", hook["command"]]

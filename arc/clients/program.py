@@ -30,9 +30,9 @@ class Program:
         self._path = os.path.abspath(found)
 
     def step(self, *command: str, cwd: str | None = None, **variables: str) -> Step:
-        return shlex.join([self.name, *command]), lambda: self._run([*command], cwd, **variables)
+        return shlex.join([self.name, *command]), lambda: self.run([*command], cwd, **variables)
 
-    def _run(self, command: list[str], cwd: str | None = None, **variables: str) -> str:
+    def run(self, command: list[str], cwd: str | None = None, **variables: str) -> str:
         try:
             done = subprocess.run(
                 [self._path, *command],
@@ -54,7 +54,7 @@ class Program:
 
     def ask(self, command: list[str]) -> Any:
         """The JSON that it prints, which may be on standard error and among warnings."""
-        answer = self._run(command)
+        answer = self.run(command)
         start = re.search(r"(?m)^(\[\]?|\{)\s*$", answer)
         try:
             return json.JSONDecoder().raw_decode(answer, start.start() if start else 0)[0]

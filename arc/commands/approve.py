@@ -4,14 +4,14 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from arc.clients import is_terminal
-from arc.commands import as_text, coloured, project_store, reply, say
+from arc.clients import SESSIONS, after_decision, is_terminal
+from arc.commands import Line, as_text, coloured, project_store, reply, say
 from arc.commands.arguments import (
     YES,
     TaskArgument,
@@ -96,7 +96,13 @@ def command(
         remarks=remarks,
         then=then,
     )
-    reply(approved, lambda shown: task_lines(shown, store))
+    reply(approved, lambda shown: decided_lines(shown, store))
+
+
+def decided_lines(shown: TaskView, store: Store) -> Iterator[Line]:
+    yield from task_lines(shown, store)
+    if shown["next"]["actor"] == "agent":
+        yield after_decision(store.read_own(SESSIONS), shown["id"])
 
 
 def approve(

@@ -31,6 +31,9 @@ PATIENCE_SECONDS = 60  # a first start from a clone installs the dependencies
 _HOOKS = {
     "judge": (None, "Denies edits outside the plan, and a person's commands."),
     "note": (400, "Names the active task and its next action."),
+    "hear": (0, "Keeps your request, and lets the agent stop when you speak."),
+    "stop": (None, "Sends the agent on under a grant, and wakes it when you decide."),
+    "end": (0, "Ends the wait for your decision."),
     "typed": (None, "Obeys a typed /arc:approve, reject, pause or drop."),
     "gate": (0, "Shows you what waits at the gate."),
 }

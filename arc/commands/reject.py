@@ -7,10 +7,10 @@ import typer
 
 from arc.changes.git import git_user
 from arc.commands import project_store, reply
-from arc.commands.approve import as_seen
+from arc.commands.approve import as_seen, decided_lines
 from arc.commands.arguments import TaskArgument, TaskOption, either, persons_channel
 from arc.commands.reopen import go_back
-from arc.commands.view import TaskView, choose_task, home_of, task_lines, view
+from arc.commands.view import TaskView, choose_task, home_of, view
 from arc.rules.shapes import PLAN, Channel, Comment, Rejected
 from arc.rules.text import checked_reason
 from arc.store import Store, tasks
@@ -32,7 +32,7 @@ def command(
     store, name = project_store(), either(name, task)
     channel = persons_channel(store, "reject")
     store = home_of(store, name)
-    reply(reject(store, name, reason, channel=channel), lambda shown: task_lines(shown, store))
+    reply(reject(store, name, reason, channel=channel), lambda shown: decided_lines(shown, store))
 
 
 def reject(

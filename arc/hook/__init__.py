@@ -7,8 +7,9 @@ import json
 import os
 import re
 import sys
+from contextlib import suppress
 
-from arc.clients import CLIENTS, TYPED_COMMANDS, Client, Json, attends, way_to_run, ways_around
+from arc.clients import CLIENTS, TYPED_COMMANDS, WATCH, Client, Json, attends, way_to_run, ways_around
 from arc.hook import guard
 from arc.rules import limits
 from arc.rules.text import printable
@@ -22,12 +23,17 @@ _WRITES = {
 _LEAVES_FILES_ALONE = {"read", "get", "list", "view", "directory", "folder", "comment"}
 _PATHS = {"path", "file", "filepath", "filename", "relativepath", "pathinproject", "source", "destination"}
 _ELSEWHERE = {"owner", "repo", "repository", "projectid", "bucket", "host", "url", "dryrun"}
+# Arc's own verbs by which a session takes a task: as a tool, and as a shell command.
+_TAKING_TOOL = r"(?:^|_)arc[_-]+(submit|resume)$"
+_TAKING_COMMAND = r"""(?m)(?:^|[/;&|] ?|run )arc['"]? +(submit|resume)\b(?: +(?:--task[ =])?(\w[\w-]*))?"""
 
 
 def main(argv: list[str]) -> int:
-    if len(argv) != 1 or argv[0] not in CLIENTS or sys.stdin.isatty():
+    if len(argv) != 1 or argv[0].removesuffix(WATCH) not in CLIENTS or sys.stdin.isatty():
         print(f"Usage: arc hook {'|'.join(CLIENTS)}\nA client runs this: see `arc install`.", file=sys.stderr)
         return 2
+    if argv[0].endswith(WATCH):
+        return _watch(CLIENTS[argv[0].removesuffix(WATCH)])
     if reply := _answer(CLIENTS[argv[0]]):
         print(json.dumps(reply))
     return 0
@@ -45,7 +51,11 @@ def _answer(client: Client) -> Json | None:
             return _converse(client, payload, cwd)
         paths = _paths_written(client, payload, cwd)
         folders += map(os.path.dirname, paths)
-        return _judge(client, payload, paths, cwd)
+        if reply := _judge(client, payload, paths, cwd):
+            return reply
+        with suppress(Exception):  # no reason to deny the call
+            _follow(client, payload, cwd)
+        return None
     except Exception as error:
         if not any(map(guard.is_at_work, folders)):
             return None
@@ -53,6 +63,17 @@ def _answer(client: Client) -> Json | None:
         if is_call:
             return _deny(client, f"Arc denies a call that it cannot read or judge: {cause}")
         return client.message(f"Arc's hook failed: {cause}")
+
+
+def _watch(client: Client) -> int:
+    from arc.hook.stop import Session
+
+    with suppress(Exception):  # the hook that runs beside it reports a fault
+        payload = _read_payload()
+        session = Session(_project(client, payload["cwd"]), client, payload["session_id"])
+        if client.may_watch() and (reply := session.watch()):
+            return client.wake(session.id, reply)
+    return 0
 
 
 def _read_payload() -> Json:
@@ -145,26 +166,58 @@ def paths_written_by_server(tool: str, tool_input: Json, cwd: str) -> list[str]:
     return paths
 
 
+def _follow(client: Client, payload: Json, cwd: str) -> None:
+    """Notes which session works on a task. One that only looks at a waiting task does not take it."""
+    tool, arguments = payload["tool_name"], payload["tool_input"]
+    if match := re.search(_TAKING_TOOL, tool):
+        name, cwd = arguments.get("task"), os.path.join(cwd, arguments.get("project") or ".")
+    elif tool in client.shell_tools and (match := re.search(_TAKING_COMMAND, arguments["command"])):
+        name = match[2]
+    else:
+        return
+
+    from arc.commands.view import choose_task
+    from arc.hook.stop import Session
+
+    store = _project(client, cwd)
+    task = choose_task(store, name)
+    if match[1] == "submit" or not (task.submission or task.closed or payload.get("agent_id")):
+        Session(store, client, payload["session_id"]).take(task.id)
+
+
 def _converse(client: Client, payload: Json, cwd: str) -> Json | None:
+    from arc.hook import note
+    from arc.hook.stop import Session
+
     event, store = payload["hook_event_name"], _project(client, cwd)
-    jobs = client.events.get(event, ())
-    command = _typed_command(payload) if "typed" in jobs else None
+    jobs, session = client.events.get(event, ()), Session(store, client, str(payload.get("session_id")))
     is_attended = attends(client.name, os.environ)
-    if command and not is_attended:
-        way = way_to_run(command[0], None)
-        return client.refusal(f"Nothing was decided: Arc cannot tell that a person typed this. {way}")
-    waiting = guard.waiting_tasks(store.root) if "gate" in jobs and is_attended else []
-    if command or waiting:
+    if "typed" in jobs and (command := _typed_command(payload)):
+        if not is_attended:
+            way = way_to_run(command[0], None)
+            return client.refusal(f"Nothing was decided: Arc cannot tell that a person typed this. {way}")
         from arc.hook.chat import Chat
 
-        chat = Chat(store, client, event, str(payload.get("session_id")))
-        return chat.obey(*command) if command else chat.show_gate(waiting)
+        return Chat(session, event).obey(*command)
+    if "hear" in jobs and not payload.get("agent_id"):
+        note.hear(session, payload.get("prompt") or "")
+    if "end" in jobs:
+        session.end()
     if "note" in jobs:
-        from arc.hook.note import session_note
+        return note.greet(store, client, event)
+    if "stop" not in jobs:
+        return None
+    reply = session.stop(payload)
+    if (
+        "gate" in jobs
+        and is_attended
+        and "reason" not in reply
+        and (waiting := guard.waiting_tasks(store.root))
+    ):
+        from arc.hook.chat import Chat
 
-        if note := session_note(store.root, client.name):
-            return client.context(event, note)
-    return None
+        reply |= Chat(session, event).show_gate(waiting) or {}
+    return reply
 
 
 def _typed_command(payload: Json) -> tuple[str, str] | None:

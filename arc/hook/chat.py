@@ -2,27 +2,33 @@
 
 import re
 from contextlib import suppress
+from typing import cast, get_args
 
-from arc.clients import Client, Json
-from arc.commands.approve import approve, at_gate, check_through
+from arc.clients import Json
+from arc.commands.approve import answers_to, approve, at_gate, check_through, choices_in
 from arc.commands.drop import drop
 from arc.commands.pause import pause
 from arc.commands.reject import reject
 from arc.gate import Gate, wording
 from arc.gate.report import report_at
-from arc.gate.wording import concerns_in_a_line
+from arc.hook.stop import Session
 from arc.rules import limits
 from arc.rules.errors import ArcError
+from arc.rules.shapes import Then
 from arc.rules.text import some
-from arc.store import LOCAL, Store, dump
+from arc.store import LOCAL, dump
 
 _SHOWN = f"{LOCAL}/shown.json"
 _SHORTEST_ID = 4  # of one that starts a reason, so that "a" or "add" is never taken for it
+_FLAGS = ("through", "waive", "then", "choose", "message")
+_FLAG = rf"\s*(?:(?:--|[—–])({'|'.join(_FLAGS)})(?:=|$)|-m$)"  # a keyboard may have made `--` a dash
+_QUOTED = "\"[^\"]*\"|'[^']*'"
+_WORD = rf"\s*(?:(?:\S*=)?(?:{_QUOTED})(?!\S)|\S+)"
 
 
 class Chat:
-    def __init__(self, store: Store, client: Client, event: str, session: str) -> None:
-        self._store, self._client, self._event, self._session = store, client, event, session
+    def __init__(self, session: Session, event: str) -> None:
+        self._store, self._client, self._session, self._event = session.store, session.client, session, event
 
     def show_gate(self, waiting: list[str]) -> Json | None:
         """At the end of a turn: the first gate that this session has not seen."""
@@ -32,7 +38,8 @@ class Chat:
                 if not self._was_shown(gate):
                     name = f" {task_id}" if waiting[1:] else ""
                     ways = f"Type /arc:approve{name}{' --waive WHY' if gate.unmet else ''}, or /arc:reject{name} WHY."
-                    return self._client.message(self._present(gate, ways))
+                    alert = self._client.alert(f"Arc: task {task_id} waits for you.")
+                    return alert | self._client.message(self._present(gate, ways))
         return None
 
     def obey(self, verb: str, words: str) -> Json:
@@ -43,9 +50,13 @@ class Chat:
             return self._client.refusal(str(error))
 
     def _approve(self, words: str) -> Json:
-        name, through, waiver = _approval_in(words)
-        gate = at_gate(self._store, name, waiving=waiver is not None)
+        name, given = _options_in(words)
+        through, waiver, then = (next(reversed(given[flag]), None) for flag in ("through", "waive", "then"))
+        if then not in (None, *get_args(Then)):
+            raise ArcError("usage", f"--then cannot be `{then}`.", "Write --then commit or --then pr.")
+        gate, chosen = at_gate(self._store, name, waiving=waiver is not None), choices_in(given["choose"])
         check_through(gate, through)
+        answers_to(gate, chosen)  # refuses a wrong one before the gate is shown
         if not self._was_shown(gate):
             ways = "Nothing is approved yet. To approve this, type the command again."
             return self._client.refusal(self._present(gate, ways))
@@ -56,11 +67,17 @@ class Chat:
             digest=gate.digest,
             waiver=waiver,
             through=through,
+            choose=chosen,
+            remarks=given["message"],
+            then=cast(Then | None, then),
             client=self._client.name,
         )
-        deed = f"approved {gate.name} of task {task['id']}" + (f", through {through}" if through else "")
+        self._session.take(task["id"])
+        told = [f'To "{said["ask"]}" they answer: {said["answer"]}' for said in task.get("answers", [])]
+        told += [f"They remark: {remark}" for remark in task.get("remarks", [])]
         writable = f" You may write: {some(task['writable'], 20)}." if task.get("writable") else ""
-        return self._done(deed, f"Carry on: {task['next']['text']}{writable}")
+        deed = f"approved {gate.name} of task {task['id']}" + (f", through {through}" if through else "")
+        return self._done(deed, "\n".join([*told, f"Carry on: {task['next']['text']}{writable}"]))
 
     def _reject(self, words: str) -> Json:
         name, reason = self._task_and_reason(words)
@@ -97,7 +114,9 @@ class Chat:
         shown = [*self._shown()[-limits.TAKEN_TASKS :], self._mark(gate)]
         self._store.save(_SHOWN, dump({"shown": shown}), durable=False)
         hint = wording.grant_hint(report, "/arc:approve") if report.is_plan_gate else ""
-        return f"{text}\n\n" + "\n".join(filter(None, [hint, concerns_in_a_line(report.concerns), ways]))
+        return f"{text}\n\n" + "\n".join(
+            filter(None, [hint, wording.concerns_in_a_line(report.concerns), ways])
+        )
 
     def _was_shown(self, gate: Gate) -> bool:
         return self._mark(gate) in self._shown()
@@ -108,15 +127,21 @@ class Chat:
 
     def _mark(self, gate: Gate) -> str:
         # With the history's length, so that what is sent back and submitted unchanged is shown again.
-        return f"{self._session} {gate.digest} {len(gate.task.events)}"
+        return f"{self._session.id} {gate.digest} {len(gate.task.events)}"
 
 
-def _approval_in(words: str) -> tuple[str | None, str | None, str | None]:
-    """The task, the phase of --through and the reason of --waive. A keyboard may have made `--` a dash."""
-    name, *options = re.split(r"(?:^|\s)(?:--|[—–])(through|waive)\b[ =]?", words)
-    given = {
-        flag: value.strip().strip("\"'") for flag, value in zip(options[::2], options[1::2], strict=True)
-    }
-    if " " in given.get("through", "") and not name:
-        given["through"], name = given["through"].split(maxsplit=1)
-    return name.strip() or None, given.get("through"), given.get("waive")
+def _options_in(words: str) -> tuple[str | None, dict[str, list[str]]]:
+    """The task, and the values of each flag. A value runs up to the next flag, so it needs no quotes."""
+    given: dict[str, list[str]] = {flag: [] for flag in _FLAGS}
+    values = names = [""]
+    for word in re.findall(_WORD, words):
+        if match := re.match(_FLAG, word):
+            values = given[match[1] or "message"]
+            values.append(word[match.end() :])
+        else:
+            values[-1] += word
+    for flag, values in given.items():
+        values[:] = [re.sub(r"""(?s)^(\w+=|)(["'])(.*)\2$""", r"\1\3", value.strip()) for value in values]
+        if flag in ("through", "then") and values and not names[0]:  # the task may follow a single word
+            values[-1], _, names[0] = values[-1].partition(" ")
+    return names[0].strip() or None, given

@@ -1,15 +1,45 @@
-"""What a new session is told: which task is taken up here, and what comes next."""
+"""The start of a session or a turn: what the model is told of its task, and what Arc takes from the prompt."""
 
-from arc.clients import ways_to_approve
+import re
+
+from arc.checks import recover
+from arc.clients import Client, Json, ways_to_approve
 from arc.hook.guard import binding_of, store_of
+from arc.hook.stop import Session
 from arc.rules.requirements import next_action
 from arc.rules.shapes import PLAN
 from arc.rules.standing import Standing
 from arc.rules.task import Task
 from arc.rules.text import printable, some, within_bytes
+from arc.store import Store, tasks
+from arc.store.git import git_top
 
 _NOTE_BYTES = 387
 _MOST_TITLES = 3
+# As it is typed, and as Copilot CLI passes it on.
+_REQUESTS = (
+    r"(?s)\s*[/$]arc:(?:plan|do)\s+(\S.*)",
+    r'(?s)[^\n]*"/arc:(?:plan|do)" skill.*?\nARGUMENTS: (.*)\n</skill-context>\s*',
+)
+# Arc's own messages and the client's come as prompts too.
+_NO_INTERRUPTION = ("Arc: ", "<", "/arc:approve")
+
+
+def greet(store: Store, client: Client, event: str) -> Json:
+    warning = " ".join(recover(store))  # a killed `verify` may have left a break in the code
+    text = " ".join(filter(None, [warning and f"Arc: {warning}", session_note(store.root, client.name)]))
+    return (client.context(event, text) if text else {}) | (client.message(warning) if warning else {})
+
+
+def hear(session: Session, prompt: str) -> None:
+    """Only a prompt that asks for Arc is kept, as any other must leave a project as it is."""
+    store = session.store
+    for pattern in _REQUESTS:
+        # A new .arc/ in a folder that is no repository would claim the repositories below it.
+        if (request := re.fullmatch(pattern, prompt)) and (store.exists or git_top(store.root)):
+            tasks.offer_request(store, request[1])
+    if not prompt.startswith(_NO_INTERRUPTION):
+        session.hear_person()
 
 
 def session_note(cwd: str, client: str) -> str | None:

@@ -1,6 +1,7 @@
 """Install, upgrade, doctor and uninstall, with each client's own plugin commands."""
 
 import json
+import sys
 
 import pytest
 from drivers import DRIVERS
@@ -97,3 +98,13 @@ def test_claude_codes_validator_passes_both_routes(client, packages):
     client.box.run(packages.arc, "install", "claude", "--to", client.box.home / "plugin")
     client.box.run("claude", "plugin", "validate", "--strict", client.box.home / "plugin")
     client.box.run("claude", "plugin", "validate", packages.clone)  # it warns of Gemini's hooks file
+
+
+@EACH_CLIENT
+def test_with_arcs_python_gone_other_projects_go_on(client, tmp_path):
+    (tmp_path / "venv").symlink_to(sys.prefix)
+    client.box.run(tmp_path / "venv/bin/python", "-m", "arc", "install", client.name)
+    (tmp_path / "venv").unlink()
+    client.model.play(client.write("src/new.py", "NEW = 1\n"))
+    client.headless("write it")
+    assert client.repo.read("src/new.py") == "NEW = 1\n"

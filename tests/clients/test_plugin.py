@@ -42,7 +42,7 @@ def first_hook(client, python):
 @pytest.mark.parametrize("name", CLIENTS)
 def test_the_hook_denies_whatever_pythons_path_holds(windows, python, name):
     words = hook_words(first_hook(CLIENTS[name], python))
-    assert words[0] == (shutil.which("pwsh") if name in ("codex", "gemini") else python)
+    assert words[0] == (shutil.which("pwsh") if name in ("codex", "copilot", "gemini") else python)
     deny_trial_edit(words, name)
 
 
@@ -78,3 +78,16 @@ def test_doctor_finds_a_command_that_only_a_posix_shell_can_run(windows, python,
     assert [finding["check"] for finding in findings if finding["check"] != "skills" and finding["fix"]] == [
         "hook"
     ]
+
+
+@pytest.mark.parametrize("python", [None, "/gone/python"], ids=["uv fails", "Python is gone"])
+@pytest.mark.parametrize("name", ["claude", "codex", "copilot", "gemini"])
+def test_a_hook_that_cannot_start_blocks_nothing(bare_path, name, python):
+    groups = json.loads(generate([CLIENTS[name]], python)[CLIENTS[name].hooks])["hooks"].values()
+    for hook in (hook for [group] in groups for hook in group["hooks"]):
+        if "args" in hook:  # Claude Code goes on if it cannot start the program
+            assert (name, hook["command"]) == ("claude", python)
+        else:  # with no plugin's folder uv exits with 2
+            env = {"PATH": os.pathsep.join(map(str, bare_path)), "UV_NO_CACHE": "1"}
+            done = subprocess.run(hook_words(hook), env=env, capture_output=True)
+            assert (done.returncode, done.stdout) == (0, b"") and done.stderr

@@ -97,7 +97,7 @@ def test_a_gate_too_long_for_the_chat_cannot_be_approved_there(repo, chat):
 
 
 def test_a_typed_approval_can_grant_and_waive(repo, task, chat):
-    assert "/arc:approve --through docs" in chat.end_turn()["systemMessage"]
+    assert "/arc:approve --through done" in chat.end_turn()["systemMessage"]
     assert "Did you mean" in chat.type("approve", "--through doc")["stopReason"]
     assert "You may write: src/greet.py" in told(chat.type("approve", f"{task} —through docs"))
     repo.project.submit(blocked="No network")
@@ -107,3 +107,18 @@ def test_a_typed_approval_can_grant_and_waive(repo, task, chat):
         "docs",
         "it is fine",
     ]
+
+
+def test_a_typed_approval_answers_choices_and_adds_remarks(repo, chat):
+    choices = "".join(f"  - {{id: Q{n}, ask: Who gets {n}, options: [all, nobody]}}\n" for n in (1, 2, 3))
+    task = repo.project.submit(repo.drafted(more=f"choices:\n{choices}"))["id"]
+    chat.end_turn()
+    assert "no choice Q9" in chat.type("approve", "--choose Q9=1")["stopReason"]
+    assert "--then commit" in chat.type("approve", "--then push")["stopReason"]
+    words = f"""--through done {task} --choose Q1=2 —choose Q2=it's 홍길동's -m "no --then pr here" --then=commit"""
+    heard = told(chat.type("approve", words))
+    assert "it's 홍길동's" in heard and "nobody" in heard and "They remark: no --then pr here" in heard
+    approval = repo.events(task)[-1]
+    assert [answer["answer"] for answer in approval["answers"]] == ["nobody", "it's 홍길동's", "all"]
+    assert (approval["through"], approval["then"]) == ("done", "commit")
+    assert "Go on" in chat.end_turn()["reason"]

@@ -322,3 +322,39 @@ def test_the_note_gives_the_present_next_action_in_under_400_bytes(repo, client)
     expected = ["Fill in", "a person decides", "Call `resume`", "Call `resume`", "changed after approval"]
     for note, words in zip(notes, expected, strict=True):
         assert task in note and words in note and len(note.encode()) < 400
+
+
+# The request
+
+
+@pytest.mark.parametrize(
+    ("client", "prompt"),
+    [
+        ("claude", "/arc:plan {}"),
+        ("codex", "$arc:do {}"),
+        (
+            "copilot",
+            'The user invoked the "/arc:plan" skill.\n<skill-context>\nARGUMENTS: {}\n</skill-context>',
+        ),
+    ],
+)
+def test_the_words_after_plan_or_do_become_the_tasks_request(repo, tmp_path, client, prompt):
+    words = "say 안녕\nand nothing else"
+    Hook(repo, client, cwd=tmp_path).send("UserPromptSubmit", prompt=prompt.format(words))
+    assert not (tmp_path / ".arc").exists(), "it is no repository"
+    Hook(repo, client).send("UserPromptSubmit", prompt=prompt.format(words))
+    assert repo.git("status", "--porcelain") == ""
+    task = repo.json("new", "Greet", env={"AI_AGENT": "1"})["data"]
+    assert repo.read(task["artifacts"]["request"]) == words
+
+
+def test_a_new_session_takes_out_the_break_of_a_killed_verify(repo):
+    killed = (
+        "import contextlib, os; from arc.checks import breaks; from arc.store import Store;"
+        "breaks._standby = contextlib.nullcontext;"  # as when the power fails
+        "breaks.attempt(Store.find('.'), {'file': 'src/other.py', 'old': '1', 'new': '2'}, lambda: os._exit(1))"
+    )
+    subprocess.run([sys.executable, "-c", killed], cwd=repo.path)
+    assert repo.read("src/other.py") == "OTHER = 2\n"
+    Hook(repo).send("SessionStart")
+    assert repo.read("src/other.py") == "OTHER = 1\n"
