@@ -8,15 +8,23 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 from urllib.parse import quote
 
+from arc.formats.markdown import Artifact
 from arc.gate.report import Report
 from arc.history import timeline
 from arc.rules.evidence import Evidence, break_of
-from arc.rules.shapes import Concern, Verdict
-from arc.rules.text import flat, printable, told_counts
+from arc.rules.shapes import PLAN, Answer, Concern, Followed, Outdated, Retirement, Verdict
+from arc.rules.text import flat, printable, told_counts, within_bytes
 
-_WHY_CHARACTERS = 600
+_WHY_BYTES = 1200
+_SECTION_BYTES = 6000  # a git host limits a pull request's text
 _MOST_FILES = 200
 _OF_AN_APPROVAL = ("phase", "by", "channel", "timestamp", "waiver", "through", "out_of_scope")
+_REVIEWERS = {
+    "fresh": "A fresh agent reviewed the work, by the review's own word.",
+    "author": "The agent that did the work reviewed it.",
+    "unnamed": "An agent reviewed the work. The review does not say which.",
+    None: "No agent reviewed the work.",
+}
 _Markup = Callable[[str], str]
 
 
@@ -37,8 +45,17 @@ class Summary(TypedDict):
     id: str
     title: str
     why: str
+    changes: str
+    risks: str
+    answers: list[Answer]
+    remarks: list[str]
+    outdates: list[Outdated]
+    retires: list[Retirement]
     concerns: list[Concern]
     evidence: list[Proof]
+    reviewer: str | None
+    nits: list[str]
+    followed: list[Followed]
     findings: str
     approvals: list[dict[str, Any]]
     decisions: list[str]
@@ -74,7 +91,8 @@ def record_page(report: Report) -> str:
 
 def markdown(summary: Summary) -> Iterator[str]:
     yield f"## {plain(summary['title'])} ({as_code(summary['id'])})"
-    if summary["why"]:
+    # A short plan has no other reason than its changes.
+    if not flat(summary["changes"]).startswith(summary["why"].removesuffix("…")):
         yield f"\n**Why:** {prose(summary['why'])}"
     for heading, items in _sections(summary, prose, as_code, "**{}**".format).items():
         yield from [f"\n### {heading}\n", *(f"- {item}" for item in items)] if items else []
@@ -101,20 +119,53 @@ def _sections(summary: Summary, words: _Markup, code: _Markup, loud: _Markup) ->
             parts.append(f"Verdict: {'met' if proof['met'] else loud('not met')}. {words(proof['verdict'])}")
         return "\n  - ".join(parts)
 
+    def followed(id: str) -> str:
+        return "".join(f"\n  - Followed: {words(f['how'])}" for f in summary["followed"] if f["id"] == id)
+
+    def answered(answer: Answer) -> str:
+        how = "the agent's advice, accepted" if answer["advised"] else loud("their own choice")
+        return f"{words(answer['ask'])} → {words(answer['answer'])} ({how}){followed(answer['id'])}"
+
+    def retired(entry: Retirement) -> str:
+        fate = f"now has the check {code(entry['check'])}" if "check" in entry else "ends"
+        return f"The promise {words(entry['promise'])} {fate}: {words(entry['why'])}"
+
+    review = [_REVIEWERS.get(summary["reviewer"], _REVIEWERS["unnamed"]), *_points(summary["findings"])]
     return {
         "Concerns": [f"Accepted: {words(concern['text'])}" for concern in summary["concerns"]],
-        "Evidence": list(map(proven, summary["evidence"])),
-        "Findings, in the agent's words": list(map(words, _points(summary["findings"]))),
+        "What changed": list(map(words, _points(summary["changes"]))),
+        "The person's answers and remarks": [
+            *map(answered, summary["answers"]),
+            *(words(text) + followed(f"R{number}") for number, text in enumerate(summary["remarks"], 1)),
+        ],
+        "Risks": list(map(words, _points(summary["risks"]))),
+        "Criteria and their proof": list(map(proven, summary["evidence"])),
+        "Old tests and promises that it outdates": [
+            *(f"{code(entry['file'])}: {words(entry['why'])}" for entry in summary["outdates"]),
+            *map(retired, summary["retires"]),
+        ],
+        "Review": list(map(words, [*review, *(f"Nit, not mended: {nit}" for nit in summary["nits"])])),
         "Decisions": list(map(words, summary["decisions"])),
     }
 
 
 def _summary(report: Report, signers: Mapping[str, str]) -> Summary:
-    task, why = report.task, flat(report.why)
+    task = report.task
+    plan, changes = task.approvals[PLAN]["plan"], Artifact(task.approved_text(PLAN) or "").section("Changes")
+    review = next((a for a in reversed(task.approvals.values()) if "verdicts" in a), None)
     summary: Summary = {
         "id": task.id,
         "title": task.state["title"],
-        "why": why if len(why) <= _WHY_CHARACTERS else why[:_WHY_CHARACTERS] + "…",
+        "why": within_bytes(flat(report.why), _WHY_BYTES),
+        "changes": changes.text if changes else "",
+        "risks": report.risks.text if report.risks else "",
+        "answers": task.answers,
+        "remarks": task.remarks,
+        "outdates": plan.get("outdates", []),
+        "retires": plan.get("retires", []),
+        "reviewer": review.get("reviewer", "unnamed") if review else None,
+        "followed": review.get("followed", []) if review else [],
+        "nits": review.get("nits", []) if review else [],
         "concerns": list(map(_without_output, report.concerns)),
         "evidence": list(_proofs(report)),
         "findings": report.findings.text if report.findings else "",
@@ -135,7 +186,7 @@ def _without_output(concern: Concern) -> Concern:
     """An older state has what the check printed in brackets, after its outcome."""
     if concern["code"] != "check_failed":
         return concern
-    return {**concern, "text": re.sub(r"(?s) (failed|timed out) \(.*", r" \1.", concern["text"])}
+    return {"code": "check_failed", "text": re.sub(r"(?s) (failed|timed out) \(.*", r" \1.", concern["text"])}
 
 
 def _proofs(report: Report) -> Iterator[Proof]:
@@ -181,7 +232,8 @@ def _decisions(report: Report, signers: Mapping[str, str]) -> Iterator[str]:
 
 def _points(text: str) -> list[str]:
     """The paragraphs and list items of an agent's Markdown."""
-    return [point for point in re.split(r"\n\s*\n|(?m:^ *(?:[-*+]|\d+[.)]) )", text) if point.strip()]
+    points = re.split(r"\n\s*\n|(?m:^ *(?:[-*+]|\d+[.)]) )", within_bytes(text, _SECTION_BYTES))
+    return list(filter(str.strip, points))
 
 
 def _link(label: str, path: str) -> str:

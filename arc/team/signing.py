@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from arc.changes.git import Git
 from arc.rules import limits
 from arc.rules.errors import ArcError
-from arc.rules.shapes import SIGNERS_PATH, Approval, Config
+from arc.rules.shapes import PLAN, SIGNERS_PATH, Approval, Config
 from arc.rules.task import Task
 from arc.rules.text import folded, some
 from arc.store import Store, tasks
@@ -58,7 +58,7 @@ def signer(files: Store, settings: Config, task: Task, approval: Approval, amend
             message = f"{what} is by {names[0]}, who may not {deed} {phase}."
             hint = f"It must come from one of: {some(allowed) or 'nobody'}."
             if deed == "grant":
-                hint += " Or it must end its --through before that gate."
+                hint += " Or its --through must name a phase, and leave that gate out."
             raise ArcError("wrong_approver", message, hint)
     if not settings["author_may_approve"] and folded(author) in map(folded, names):
         message = f"{what} is by {names[0]}, who started the task."
@@ -94,9 +94,11 @@ def _approvers_of(settings: Config, phases: Sequence[str]) -> dict[str, list[str
 
 def _phases_decided(task: Task, approval: Approval) -> list[str]:
     """Only someone who may approve a gate may let it pass unseen."""
-    last = approval.get("through", approval["phase"])
-    start = task.position(approval["phase"])
-    return list(task.phases)[start : max(start, task.position(last) if last in task.phases else 0) + 1]
+    own, phases = approval["phase"], list(task.phases)
+    last = approval.get("through", own)
+    if last not in phases:  # `done`, which also covers follow-ups, and those redo any phase but the plan
+        return [own, *(phase for phase in phases if phase != PLAN)]
+    return [own, *phases[task.position(own) : task.position(last) + 1]]
 
 
 def ssh_sign(root: str, message: str, *, may_use_terminal: bool) -> str:

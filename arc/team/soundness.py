@@ -8,7 +8,7 @@ from arc.changes.fork import Claims
 from arc.rules import digest, limits
 from arc.rules.errors import ArcError, FailureCode
 from arc.rules.scope import Scope
-from arc.rules.shapes import PLAN, Change, Rules, Workflow
+from arc.rules.shapes import DONE, PLAN, Change, Rules, Workflow
 from arc.rules.task import Task, has_artifact
 from arc.rules.text import some
 from arc.store import tasks
@@ -111,6 +111,15 @@ def judge(branch: Branch, task: Task, signers: dict[str, str]) -> Iterator[Flaw]
     yield from (*_beyond_the_plan(task), *_loosened(branch, task))
     yield from (Flaw("bad_follow_up", f"Task {task.id} {cause}.") for cause in _badly_built(branch, task))
     settings, amended = branch.settings, signing.amended_by(branch.head, task)
+    first = task.chain[0]
+    if (
+        first["kind"] == "passed"
+        and first in map(task.granter, task.chain)
+        and not _is_granted(branch, amended)
+    ):
+        yield Flaw(
+            "beyond_grant", f"Task {task.id} passed unseen, and follows up no open grant through done."
+        )
     # Those no longer in force too: a later gate showed only what had changed since them.
     for approval in (approval for approval in task.chain if approval["kind"] == "approved"):
         refused = f"The base does not allow how {approval['phase']} of task {task.id} was approved"
@@ -126,6 +135,16 @@ def judge(branch: Branch, task: Task, signers: dict[str, str]) -> Iterator[Flaw]
             if not (code := _code_of(error)):  # it cannot be told, as without ssh-keygen
                 raise
             yield Flaw(code, str(error))
+
+
+def _is_granted(branch: Branch, amended: list[Task]) -> bool:
+    """A person's `--through done` covers the follow-ups to a task, and theirs, until it is merged."""
+    for task in amended:
+        if not task.grant or task.grant["through"] != DONE or branch.finished_before(task.id):
+            break
+        if task.grant["kind"] == "approved":
+            return True
+    return False
 
 
 def _code_of(error: ArcError) -> FailureCode | None:

@@ -5,7 +5,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from arc.gate.summary import as_code, plain
+from arc.gate.summary import as_code, plain, prose
 
 
 def outside_code(markdown):
@@ -44,3 +44,11 @@ def test_other_text_stays_text(words):
 @pytest.mark.parametrize("words", ["ls", "`a` ``b``", "@name"])
 def test_code_stays_code(words):
     assert outside_code(as_code(words)) == ([], words)
+
+
+@pytest.mark.parametrize(
+    "words", ["`<b>` <b>", "` ` @a`<b>` ``", "```\n<b>\n```", "\\`<b>` `<b>", "`a`@b`<b>`"]
+)
+def test_prose_has_code_and_no_other_markup(words):
+    texts, shown = outside_code(prose(words))
+    assert "<b>" in shown and "@" not in "".join(texts)

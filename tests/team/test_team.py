@@ -204,16 +204,16 @@ def test_a_grant_needs_the_bases_leave(repo, keys):
     follow_to_a_pass(repo)
 
 
-@pytest.mark.parametrize("granter", ["lead", "author"])
-def test_only_someone_who_may_approve_a_gate_may_grant_it(repo, keys, granter):
+@pytest.mark.parametrize("granter, through", [("lead", "done"), ("author", "done"), ("author", "impl")])
+def test_only_someone_who_may_approve_a_gate_may_grant_it(repo, keys, granter, through):
     team(repo, keys, "approve_through: true\napprovers: {impl: [lead@example.com]}\n")
     task = repo.drafted("do", check=None)
     repo.project.submit(task)
-    assert "may not grant impl" in refused("wrong_approver", repo.approve, task, through="impl").message
+    assert "may not grant impl" in refused("wrong_approver", repo.approve, task, through=through).message
     become(repo, keys, granter)
     if granter == "author":
         repo.write(".arc/config.yaml", "mode: team\napprove_through: true\n")
-    repo.approve(task, through="impl")
+    repo.approve(task, through=through)
     repo.git("checkout", ".arc/config.yaml")
     repo.write("src/greet.py", HELLO)
     repo.project.submit(task)
