@@ -1,5 +1,5 @@
 name: Arc check
-description: Fails unless every change in a pull request was planned, approved and verified with Arc.
+description: Checks that a pull request was planned, approved and verified with Arc, or runs the project's promises.
 inputs:
   base:
     description: The branch that the change will be merged into.
@@ -7,6 +7,14 @@ inputs:
   project:
     description: The folder that holds .arc/.
     default: .
+  optional:
+    description: With `true`, a branch that carries no task passes.
+    default: "false"
+  command:
+    description: >-
+      `check`, which runs nothing from the branch; or `promises`, which runs the branch's tests, and so belongs
+      in a job of its own, after the project's set-up.
+    default: check
 runs:
   using: composite
   steps:
@@ -20,7 +28,16 @@ runs:
         if [ ! -e "$python" ]; then python="$RUNNER_TEMP/arc/Scripts/python.exe"; fi
         "$python" -I -m pip install --quiet --no-compile "$GITHUB_ACTION_PATH"
         echo "python=$python" >> "$GITHUB_OUTPUT"
+    - name: Run the promises
+      if: inputs.command == 'promises'
+      shell: bash
+      env:
+        PROJECT: ${{ inputs.project }}
+        PYTHON: ${{ steps.install.outputs.python }}
+      run: |
+        "$PYTHON" -I -m arc -C "$PROJECT" promises --run
     - name: Fetch the base and the history
+      if: inputs.command != 'promises'
       shell: bash
       env:
         BASE: ${{ inputs.base }}
@@ -44,8 +61,10 @@ runs:
           exit 1
         fi
     - name: Check
+      if: inputs.command != 'promises'
       shell: bash
       env:
+        OPTIONAL: ${{ inputs.optional }}
         BASE: ${{ inputs.base }}
         PROJECT: ${{ inputs.project }}
         PYTHON: ${{ steps.install.outputs.python }}
@@ -54,5 +73,6 @@ runs:
           echo "::error::The project's folder is reached through a link, which could lead to other rules."
           exit 1
         fi
-        "$PYTHON" -I -m arc -C "$PROJECT" check --base "refs/remotes/origin/${BASE#refs/heads/}" --format markdown |
-          tee -a "$GITHUB_STEP_SUMMARY"
+        options=(--base "refs/remotes/origin/${BASE#refs/heads/}" --format markdown)
+        if [ "$OPTIONAL" = true ]; then options+=(--optional); fi
+        "$PYTHON" -I -m arc -C "$PROJECT" check "${options[@]}" | tee -a "$GITHUB_STEP_SUMMARY"

@@ -127,8 +127,11 @@ class Project:
 
         return log(self._store, task, grep, None if file is None else os.fspath(file))
 
-    def check(self, base: str | None = None) -> Checked:
-        """Was every change committed since `base` approved? If not, raise `unapproved_changes` with each failure."""
+    def check(self, base: str | None = None, *, optional: bool = False) -> Checked:
+        """Was every change committed since `base` approved? If not, raise `unapproved_changes` with each failure.
+
+        With `optional`, a branch that carries no task passes.
+        """
         from arc.commands.check import check, require_approved
 
-        return require_approved(check(self._store, base))
+        return require_approved(check(self._store, base, optional=optional))

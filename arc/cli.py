@@ -31,7 +31,7 @@ _PANELS = {
     ),
     "Teams": ("check", "resolve"),
     "A person": ("approve", "reject", "drop", "pause", "review"),
-    "Set-up": ("install", "uninstall", "doctor", "mcp", "hook", "workflow"),
+    "Set-up": ("init", "install", "uninstall", "doctor", "mcp", "hook", "workflow"),
 }
 
 

@@ -49,12 +49,13 @@ def command(
         typer.Option(metavar="REF", help="The branch to be merged into. By default origin/HEAD, or main."),
     ] = None,
     format: Annotated[Format, typer.Option(help="`markdown` suits a pull request.")] = Format.text,
+    optional: Annotated[bool, typer.Option("--optional", help="Pass a branch that carries no task.")] = False,
 ) -> None:
     """For CI: was every change committed since the base planned, approved and verified?
 
     Example: arc check --base origin/main --format markdown
     """
-    checked = check(project_store(), base)
+    checked = check(project_store(), base, optional=optional)
     if Options.json:
         require_approved(checked)
     if format is Format.markdown and not Options.json:
@@ -64,9 +65,9 @@ def command(
     raise typer.Exit(1 if checked["failures"] else 0)
 
 
-def check(store: Store, base: str | None) -> Checked:
+def check(store: Store, base: str | None, *, optional: bool = False) -> Checked:
     branch = Branch(store, base)
-    audit = _Audit(branch, store)
+    audit = _Audit(branch, store, optional)
     return {
         "base": branch.name,
         "mode": branch.settings["mode"],
@@ -87,10 +88,14 @@ def require_approved(checked: Checked) -> Checked:
 class _Audit:
     """Each task that the branch touched, and the changes for which none of them answers."""
 
-    def __init__(self, branch: Branch, checkout: Store) -> None:
+    def __init__(self, branch: Branch, checkout: Store, optional: bool) -> None:
         self._branch = branch
         self._checkout = checkout  # only for hints: the verdict rests on the commits alone
-        self._own_files = {INDEX, ATTRIBUTES, ".arc/.gitignore"}
+        self._own_files = {INDEX, ATTRIBUTES, ".arc/.gitignore", *branch.adoption}
+        # A task, or a change to a record or to the settings, holds the whole branch to the rules.
+        changed = set(branch.changed) - self._own_files
+        is_held = not optional or any(path.casefold().split("/")[0] == ".arc" for path in changed)
+        self._unchecked = set() if is_held else changed
         self._exempt = set(filter(Patterns(branch.settings["exempt"]), branch.changed))
         self._exempt -= {path for path in self._exempt if path.startswith(".arc/")}
         self._others: list[Task] = []
@@ -114,13 +119,19 @@ class _Audit:
 
     def needs_approval(self, path: str) -> bool:
         is_litter_removed = not (counts(path) or is_reserved(path) or path in self._branch.head.contents)
-        return not (path in self._own_files or path in self._exempt or is_litter_removed)
+        return not (
+            path in self._own_files or path in self._exempt or path in self._unchecked or is_litter_removed
+        )
 
     def notes(self) -> Iterator[str]:
         for task in self._others:
             if task.id not in self._at_work:
                 standing = "was dropped" if task.dropped else f"is still in {task.phase['name']}"
                 yield f"Task {task.id} {standing}, and answers for no change."
+        if self._unchecked:
+            yield f"This branch carries no task, so {count(len(self._unchecked), 'file')} went unchecked."
+        if self._branch.adoption:
+            yield f"This branch sets Arc up, which needs no approval: {some(self._branch.adoption)}"
         if self._exempt:
             yield f"Exempt by the base's config: {some(sorted(self._exempt))}"
         if uncommitted := self._branch.tree.uncommitted:
@@ -329,7 +340,7 @@ def _text(checked: Checked) -> Iterator[Line]:
 
 
 def _markdown(checked: Checked) -> Iterator[str]:
-    yield f"**Arc {'❌' if checked['failures'] else '✅'} {summary.plain(_verdict(checked))}**\n"
+    yield f"**Arc {'❌' if checked['failures'] else '✅'} {summary.plain(_verdict(checked))}**"
     for line in [*_failure_lines(checked["failures"], "`{code}` {message}"), *checked["notes"]]:
         yield f"- {summary.prose(line)}"
     for task in checked["tasks"]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from arc.changes.git import Git, files_at
-from arc.changes.tree import Tree
+from arc.changes.tree import Tree, counts
 from arc.changes.work import USUAL_BASES, first_known
 from arc.rules import limits
 from arc.rules.errors import ArcError
@@ -15,6 +15,12 @@ from arc.rules.text import some
 from arc.store import Store, tasks
 from arc.store.settings import load_config
 from arc.store.state import parse_state, state_path
+
+# What `arc init` writes beside the config.
+CI_WORKFLOW = ".github/workflows/arc.yml"
+PRE_COMMIT = ".pre-commit-config.yaml"
+SECRETS_BASELINE = ".secrets.baseline"
+IGNORE_FILES = {"prettier": ".prettierignore", "markdownlint": ".markdownlintignore"}
 
 _TASK_FILE = re.compile(r"\.arc/(?:states/([^/]+)\.state\.json|(?:plans|reports)/([^-/]+)-[^/]*\.md)")
 
@@ -49,6 +55,20 @@ class Branch:
             if state_path(id) in self.head.contents or state_path(id) in self.fork.contents:
                 found.setdefault(id, []).append(named[0])
         return dict(sorted(found.items()))
+
+    @cached_property
+    def adoption(self) -> list[str]:
+        """The files by which this branch sets Arc up, if the base has no settings yet.
+
+        Beside a task, settings alone are no adoption: they may be that task's doing.
+        """
+        settings = list(filter(_is_setting, self.changed))
+        if not settings or any(map(_is_setting, [*self.base.contents, *self.fork.contents])):
+            return []
+        if self.task_files and CI_WORKFLOW not in self.changed:
+            return []
+        beside = (CI_WORKFLOW, PRE_COMMIT, SECRETS_BASELINE, *IGNORE_FILES.values())
+        return [*settings, *(path for path in self.changed if path in beside)]
 
     def finished_before(self, task_id: str) -> bool:
         """Then its approvals are spent: they cannot be used for a second change."""
@@ -98,3 +118,7 @@ class CommitFiles(Store):
             message = f"{path} in {self.commit[:8]} is larger than {limit // 1024:,} KB, or not fetched."
             raise ArcError("too_large", message, "Shorten it, or fetch the commit with its files.")
         return content
+
+
+def _is_setting(path: str) -> bool:
+    return path.startswith(".arc/") and counts(path)

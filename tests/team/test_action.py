@@ -9,6 +9,9 @@ import pytest
 import yaml
 from scratch import ROOT, Repo, lacking, refused
 
+from arc.commands.init import SetUp
+from arc.team import CI_WORKFLOW
+
 STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
 
 
@@ -37,13 +40,17 @@ def pull_request(repo, stray):
     repo.git("update-ref", "refs/pull/1/merge", "HEAD")
 
 
-def run_steps(checkout, temporary, steps, base="main"):
+def run_steps(checkout, temporary, steps, base="main", command="check", optional="false"):
     """The exit code and the output of the step at which the job ends."""
+    holds = f"inputs.command {'==' if command == 'promises' else '!='} 'promises'"
+    steps = [step for step in steps if step.get("if", holds) == holds]
     outputs, summary = temporary / "outputs", temporary / "summary"
     outputs.write_text(f"python={sys.executable}\n")
+    summary.unlink(missing_ok=True)
     environment = os.environ | {
         "BASE": base,
         "PROJECT": ".",
+        "OPTIONAL": optional,
         "GITHUB_ACTION_PATH": str(ROOT),
         "RUNNER_TEMP": str(temporary),
         "GITHUB_OUTPUT": str(outputs),
@@ -51,11 +58,11 @@ def run_steps(checkout, temporary, steps, base="main"):
     }
     for step in steps:
         environment["PYTHON"] = outputs.read_text().rpartition("python=")[2].strip()
-        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
-        done = subprocess.run(command, cwd=checkout.path, env=environment, capture_output=True, text=True)
+        shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(shell, cwd=checkout.path, env=environment, capture_output=True, text=True)
         if done.returncode:
             break
-    if step is steps[-1]:
+    if step["name"] == "Check":
         assert summary.read_text() == done.stdout != ""
     return done.returncode, done.stdout
 
@@ -69,6 +76,20 @@ def test_an_approved_pull_request_passes(repo, tmp_path, ref, base):
     pull_request(repo, stray=False)
     code, summary = run_steps(checked_out(repo, tmp_path / "ci", ref), tmp_path, STEPS[1:], base)
     assert code == 0 and "✅" in summary and "**Why:** Users asked for it." in summary
+
+
+def test_a_branch_with_no_task_may_pass_the_check_and_still_break_a_promise(repo, tmp_path):
+    repo.finished()
+    repo.commit()
+    assert run_steps(repo, tmp_path, STEPS[1:], command="promises")[0] == 0
+    repo.git("checkout", "-b", "topic")
+    repo.replace("src/greet.py", "hello", "hey")
+    repo.commit()
+    checkout = checked_out(repo, tmp_path / "ci", "refs/heads/topic")
+    assert run_steps(checkout, tmp_path, STEPS[1:], command="promises")[0] == 1
+    assert run_steps(checkout, tmp_path, STEPS[1:])[0] == 1
+    code, summary = run_steps(checkout, tmp_path, STEPS[1:], optional="true")
+    assert code == 0 and "carries no task" in summary
 
 
 @pytest.mark.parametrize("base_moves_on", [False, True])
@@ -129,6 +150,11 @@ def test_actionlint_accepts_the_example_with_the_action(tmp_path):
     repo.write(".github/workflows/example.yml", example)
     # Only for a local action does actionlint read action.yml.
     repo.write(".github/workflows/local.yml", example.replace("OWNER/arc@COMMIT", "./"))
+    for name in ("uv.lock", "setup.py", "package.json"):
+        other = Repo.create(tmp_path / name)
+        other.write(name, '{"scripts": {"test": "jest"}}')
+        other.write("test_a.py", "")
+        repo.write(f".github/workflows/{name}.yml", SetUp(other.path).files[CI_WORKFLOW])
     repo.write("action.yml", (ROOT / "action.yml").read_text())
     done = subprocess.run([actionlint], cwd=repo.path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

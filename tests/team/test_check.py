@@ -415,6 +415,48 @@ def test_only_the_bases_config_exempts(repo):
     assert codes(repo) == ["no_task"]
 
 
+@pytest.mark.parametrize("case", ["no task", "task", "open task", "record", "state", "settings"])
+def test_optional_passes_only_a_branch_that_leaves_arc_alone(repo, case):
+    old = repo.done({"src/greet.py": HELLO})
+    repo.write(".arc/config.yaml", "{}\n")
+    repo.commit()
+    repo.git("checkout", "-b", "topic")
+    {
+        "no task": lambda: None,
+        "task": lambda: repo.done({"a.py": "1\n"}),
+        "open task": repo.drafted,
+        "record": lambda: next(repo.path.glob(".arc/reports/*.record.md")).unlink(),
+        "state": (repo.path / f".arc/states/{old}.state.json").unlink,
+        "settings": lambda: repo.write(".arc/config.yaml", "exempt: ['**']\n"),
+    }[case]()
+    repo.write("stray.py", "x\n")
+    repo.commit()
+    done = repo.run("check", "--base", "main", "--optional")
+    assert (done.returncode, "carries no task" in done.stdout) == (
+        (0, True) if case == "no task" else (1, False)
+    )
+
+
+@pytest.mark.parametrize("through, merged", [("done", False), ("done", True), (None, False)])
+def test_a_follow_up_passes_unseen_only_under_an_open_grant_through_done(branch, through, merged):
+    first = branch.planned("do", check=None, through=through)
+    branch.write("src/greet.py", HELLO)
+    branch.project.submit(first)
+    branch.commit()
+    task = branch.project.new("A nit", amends=first)["id"]
+    branch.edit_state(task, lambda state: (state["history"][1].update(through="done"), relink(state)))
+    shutil.rmtree(rescue_root(str(branch.path)))
+    branch.replace("src/greet.py", "line 3", "nit")
+    assert branch.project.submit(task)["status"] == "done"
+    if merged:
+        branch.git("branch", "--force", "main")
+    if through and not merged:
+        assert not failures(branch)
+    else:
+        assert codes(branch) == ["beyond_grant"]
+        follow_to_a_pass(branch)
+
+
 def test_settings_change_through_a_gate(branch):
     task = branch.planned("do", check=None)
     branch.write(".arc/config.yaml", "language: ko\n")

@@ -33,6 +33,8 @@ def fails_with(repo, code, words="", base="main"):
 @pytest.mark.parametrize("name", ["a b's.py", ".arc/config.yaml"])
 @pytest.mark.parametrize("with_a_task", [False, True])
 def test_a_change_with_no_task(branch, name, with_a_task):
+    branch.configure("language: en\n")
+    branch.git("branch", "--force", "main")
     branch.write(name, "{}\n")
     if with_a_task:
         branch.done({"src/greet.py": HELLO})
