@@ -7,10 +7,10 @@ first taken out of it again.
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from arc.changes import patch
@@ -19,7 +19,6 @@ from arc.changes.tree import Tree, counts
 from arc.rules.scope import is_reserved
 from arc.rules.shapes import Change, Files
 from arc.rules.task import Task
-from arc.store.git import head_name
 from arc.store.state import state_path
 
 TRUNKS = ("main", "master", "develop", "trunk")
@@ -52,45 +51,32 @@ class _Sighting(NamedTuple):
 
 
 class History:
-    """The commits since a task began. One is the task's own if this checkout had it before it arrived.
-
-    It arrives by a fetch, or on a trunk while the task is on another branch. `start` is what `note_start` saved.
-    """
+    """The files of a checkout, with and without a task's work. `start` is what `note_start` saved."""
 
     def __init__(self, tree: Tree, task: Task, start: Mapping[str, Any]) -> None:
         assert tree.git and tree.listing  # the listing learns HEAD at no cost
-        self._tree, self._git, self._task, self._start = tree, tree.git, task, start
-        self._head, self._began = tree.git.head, int(began_at(task))
-        first = start.get("head", task.heads[0] if task.heads else self._head)
-        self._has_moved = self._head not in (None, first)
-        self._first = tree.git.commit(first) if first and self._has_moved else None
-        self._is_first_gone = bool(first and not self._first)  # after a rebase elsewhere, or a shallow clone
-        self._limit = [f"^{self._first}"] if self._first else [f"--max-age={self._began}"] if first else []
-        self._entries: dict[str | None, dict[str, str]] = {}
+        self._tree, self._git, self._start = tree, tree.git, start
+        self._files = cache(tree.git.entries)
+        first = start.get("head", task.heads[0] if task.heads else tree.git.head)
+        self._commits = None if tree.git.head in (None, first) else _Commits(tree, task, start, first)
 
     @cached_property
     def changes(self) -> Files:
         """Every change made here since the task began."""
-        listing = self._tree.listing
+        listing, commits = self._tree.listing, self._commits
         before = dict(listing.committed)
-        if self._has_moved:
-            ends = {self._head or "", *(parent for commit in self._own for parent in self._parents[commit])}
-            forks = (
-                self._git.text("merge-base", "--independent", *ends - self._own) if ends - self._own else ""
-            )
-            others, first = self.others_work(forks.split()), self._files(self._first)
-            common = self._files(self._merge_base(self._first, forks.split()))
-            # The start may hold work that a switch of branch has left behind, so other paths are not looked at.
-            paths = {*before, *_differing(others, self._files(self._head))}
-            paths.update(*self._diffs.values())
+        if commits:
+            others, first = self.others_work(commits.forks), self._files(commits.first)
+            common = self._common(commits.first, commits.forks)
+            # The start may hold work that a switch of branch has left behind, so no other path is looked at.
+            paths = _differing(others, self._files(self._git.head)).union(before, *commits.diffs.values())
             for path in filter(counts, paths):
-                before[path] = self._tree.merged(path, others.get(path), common.get(path), first.get(path))
-                if (
-                    path in first
-                    and first[path].startswith(SUBMODULE)
-                    and first[path] == listing.files.get(path)
-                ):
-                    before[path] = first[path]  # a pull leaves a submodule where it was
+                was = first.get(path)
+                # A pull leaves a submodule where it was.
+                stayed = was and was.startswith(SUBMODULE) and was == listing.files.get(path)
+                before[path] = (
+                    was if stayed else self._tree.merged(path, others.get(path), common.get(path), was)
+                )
         # No commit tells of an inner repository that is not a submodule.
         before |= {p: link for p, link in self._start.get("gitlinks", {}).items() if p in listing.untracked}
         return self._tree.changes_from(before)
@@ -98,50 +84,116 @@ class History:
     @cached_property
     def moved(self) -> set[str] | None:
         """The paths in which HEAD differs from where the task began, if git can still tell."""
-        if not self._has_moved:
+        if not self._commits:
             return set()
-        return None if self._is_first_gone else _differing(self._files(self._first), self._files(self._head))
+        first = self._commits.first
+        return _differing(self._files(first), self._files(self._git.head)) if first else None
 
     def others_work(self, forks: Sequence[str]) -> dict[str, str]:
         """The files of these commits together, without what the task's own commits behind them changed."""
         files = self._joined(forks)
-        behind = self._own & self._reached(forks, set()) if self._has_moved else ()
-        for commit in (commit for commit in self._parents if commit in behind) if behind else ():
-            for path, change in self._made_by(commit).items():
-                self._merge_into(files, path, change["before"], change["after"], files.get(path))
+        for commit, parents, diff in self.own_behind(forks):
+            if len(parents) > 1:  # a merge's own part is what git would not have done
+                old, new = self._joined(parents), self._files(commit)
+                diff = {path: _between(old, new, path) for path in _differing(old, new)}
+            for path, change in diff.items():
+                self._merge_into(files, path, change["before"], change["after"])
         return files
 
-    def _made_by(self, commit: str) -> Files:
-        if len(self._parents[commit]) < 2:
-            return self._diffs.get(commit, {})
-        old, new = self._joined(self._parents[commit]), self._files(commit)
-        return {path: {"before": old.get(path), "after": new.get(path)} for path in _differing(old, new)}
+    def own_behind(self, tips: Sequence[str]) -> list[tuple[str, list[str], Files]]:
+        """The task's commits that these have, the newest first, each with its parents and its diff."""
+        if not (commits := self._commits):
+            return []
+        own = commits.own & commits.reached(tips)
+        return [
+            (id, parents, commits.diffs.get(id, {}))
+            for id, (_, parents) in commits.graph.items()
+            if id in own
+        ]
 
     def _joined(self, commits: Sequence[str]) -> dict[str, str]:
-        files = dict(self._files(commits[0] if commits else None))
+        files = dict(self._files(commits[0])) if commits else {}
         for number, commit in enumerate(commits[1:], 1):
-            common, theirs = self._files(self._merge_base(commit, commits[:number])), self._files(commit)
-            for path in _differing(common, theirs):
-                self._merge_into(files, path, theirs.get(path), common.get(path), files.get(path))
+            old, new = self._common(commit, commits[:number]), self._files(commit)
+            for path in _differing(old, new):
+                self._merge_into(files, path, new.get(path), old.get(path))
         return files
 
-    def _merge_into(self, files: dict[str, str], path: str, *sides: str | None) -> None:
-        files.pop(path, None)
-        if counts(path) and (content := self._tree.merged(path, *sides)):
+    def _merge_into(self, files: dict[str, str], path: str, new: str | None, old: str | None) -> None:
+        if counts(path) and (content := self._tree.merged(path, new, old, files.pop(path, None))):
             files[path] = content
 
-    def _merge_base(self, commit: str | None, others: Sequence[str]) -> str | None:
-        return self._git.text("merge-base", commit, *others, check=False) if commit and others else None
+    def _common(self, commit: str | None, others: Sequence[str]) -> Contents:
+        return (
+            self._files(self._git.text("merge-base", commit, *others, check=False))
+            if commit and others
+            else {}
+        )
 
-    def _files(self, commit: str | None) -> Contents:
-        if commit not in self._entries:
-            self._entries[commit] = self._git.entries(commit)
-        return self._entries[commit]
+
+class _Commits:
+    """Those since a task began. One is the task's own if this checkout had it before it arrived.
+
+    A commit arrives by a fetch, or on a trunk while the task is on another branch.
+    """
+
+    def __init__(self, tree: Tree, task: Task, start: Mapping[str, Any], first: str | None) -> None:
+        assert tree.git and tree.git.head
+        self._git, self._head, self._branch = tree.git, tree.git.head, tree.listing.branch
+        self._state, self._began = state_path(task.id), int(began_at(task))
+        self.first = self._git.commit(first) if first else None
+        """It can be gone: after a rebase elsewhere, or in a shallow clone."""
+        self._limit = [f"^{self.first}"] if self.first else [f"--max-age={self._began}"] if first else []
+        # If the task began elsewhere, its last submission stands for all before it.
+        self._submitted = task.heads[-1] if task.heads and "head" not in start else None
+        default = self._git.text("symbolic-ref", "refs/remotes/origin/HEAD", check=False)
+        self._trunks = {*TRUNKS, default.removeprefix("refs/remotes/origin/")}
+
+        self._log, mark = reflog(self._git, "HEAD"), start.get("mark")
+        self._since = mark[-1][1] if mark else self._began
+        at_mark = [move for move in self._log if move.time == self._since]
+        del at_mark[: sum(move[1] == self._since for move in mark or ())]
+        self._moves: list[Move] = []
+        """HEAD's since the task was taken up here, but for visits to a trunk."""
+        self._on_first_trunk: set[str] | None = None
+        """HEAD's commits until it first changed branch, if the task began on a trunk."""
+        is_away = False
+        for move in (*at_mark, *(move for move in self._log if move.time > self._since)):
+            if switch := _SWITCH.match(move.message):
+                is_away = switch[2] in self._trunks - {self._branch}
+                if self._on_first_trunk is None:
+                    self._on_first_trunk = {held.commit for held in self._moves if switch[1] in self._trunks}
+            if not is_away:
+                self._moves.append(move)
 
     @cached_property
-    def _diffs(self) -> dict[str, Files]:
+    def own(self) -> set[str]:
+        own = {commit for commit, (time, _) in self.graph.items() if time >= self._began}
+        seen: set[str] = set()
+        for sighting in self._sightings:
+            seen |= (new := self.reached([sighting.commit], seen))
+            if not sighting.is_own:
+                own -= new
+        # Clocks tell only seconds, but a commit made here is the task's. So is one that changes its state.
+        own.update(move.commit for move in self._moves if _MADE.match(move.message))
+        options = ("--no-merges", "--full-history", "HEAD", *self._limit)
+        own.update(self._git.text("rev-list", *options, "--", self._state).split())
+        own &= self.reached([self._head])
+        is_shallow = os.path.exists(
+            f"{self._git.shared_folder}/shallow"
+        )  # where it ends, every file looks new
+        return {commit for commit in own if self.graph[commit][1] or not is_shallow}
+
+    @cached_property
+    def forks(self) -> list[str]:
+        """The merge bases: the newest commits behind HEAD that are not the task's."""
+        ends = {self._head, *(parent for commit in self.own for parent in self.graph[commit][1])} - self.own
+        return self._git.text("merge-base", "--independent", *sorted(ends)).split() if ends else []
+
+    @cached_property
+    def diffs(self) -> dict[str, Files]:
         """Of the task's own commits, but for merges."""
-        output = self._git.text("diff-tree", "--stdin", *_RAW.split(), stdin="\n".join([*self._own, ""]))
+        output = self._git.text("diff-tree", "--stdin", *_RAW.split(), stdin="\n".join([*self.own, ""]))
         diffs: dict[str, Files] = {}
         for old_mode, new_mode, old, new, path, commit in _RAW_ROW.findall(output):
             if commit:
@@ -151,118 +203,58 @@ class History:
         return diffs
 
     @cached_property
-    def _own(self) -> set[str]:
-        seen: set[str] = set()
-        arrived: set[str] = set()
-        for sighting in self._sightings:
-            new = self._reached([sighting.commit], seen)
-            arrived |= set() if sighting.is_own else new
-        own = {commit for commit, (time, _) in self._graph.items() if time >= self._began} - arrived
-        # Clocks tell only seconds, but these are the task's in any case. So is one that changes its state.
-        own.update(move.commit for move in self._moves if _MADE.match(move.message))
-        options = ("--no-merges", "--full-history", "HEAD", *self._limit)
-        own.update(self._git.text("rev-list", *options, "--", state_path(self._task.id)).split())
-        if os.path.exists(f"{self._git.shared_folder}/shallow"):  # where it ends, every file looks new
-            own = {commit for commit in own if self._parents.get(commit)}
-        return own & self._reached([self._head or ""], set())
+    def graph(self) -> dict[str, tuple[int, list[str]]]:
+        """Each commit's time and parents, children first."""
+        tips = {self._head, *(sighting.commit for sighting in self._sightings)}
+        options = ("--ignore-missing", "--stdin", "--parents", "--timestamp", "--topo-order", *self._limit)
+        rows = map(str.split, self._git.text("rev-list", *options, stdin="\n".join([*tips, ""])).splitlines())
+        return {commit: (int(time), parents) for time, commit, *parents in rows}
+
+    def reached(self, tips: Iterable[str], but: Collection[str] = ()) -> set[str]:
+        found, left = set(), list(tips)
+        while left:
+            if (commit := left.pop()) in self.graph and commit not in found and commit not in but:
+                found.add(commit)
+                left += self.graph[commit][1]
+        return found
 
     @cached_property
     def _sightings(self) -> list[_Sighting]:
         """In the order in which this checkout came by the commits."""
-        found = list(self._on_branches())
+        moves = reflog(self._git, "--glob=refs/remotes", "--glob=refs/heads")
+        remote = [move for move in moves if move.ref.startswith("refs/remotes/")]
+        found = list(self._on_remotes(remote))
+        if self._submitted and (commit := self._git.commit(self._submitted)):
+            found.append(_Sighting((0, 0), commit, False))
+
+        # What is older than HEAD's reflog may be the task's: in a new clone or worktree, or if it has expired.
+        oldest = self._log[0] if self._log else Move(self._head, 2**62, "", "HEAD")
+        if oldest.time >= self._began:
+            knows_fetches = any(move.time < self._began for move in remote)
+            found.append(_Sighting((oldest.time, 2) if knows_fetches else (1, 0), oldest.commit, True))
+            moves = [move for move in moves if move.time >= oldest.time and move.commit != oldest.commit]
+        for commit, time, _, ref in moves if self._branch and self._branch not in self._trunks else ():
+            if ref.removeprefix("refs/heads/") in self._trunks and commit not in (self._on_first_trunk or ()):
+                found.append(_Sighting((time, 0), commit, False))
+
         for move in self._moves:
             pulled = _PULLED.match(move.message)  # after a pull from a URL, no remote branch remembers it
             if pulled and (commit := self._git.commit(move.commit + ("^2" if pulled[1] else ""))):
                 found.append(_Sighting((move.time, 2), commit, bool(self._git.having([commit], self._state))))
             found.append(_Sighting((move.time, 2), move.commit, True))
-        if "head" not in self._start and self._task.heads:  # the last submission stands for all before it
-            found.append(_Sighting((0, 0), self._git.commit(self._task.heads[-1] or "-") or "", False))
-        if not self._log or self._log[0].time >= self._began:  # a fresh clone, or a reflog that expired
-            found.append(_Sighting((1, 0), self._log[0].commit if self._log else self._head or "", True))
         return sorted(found, key=lambda sighting: sighting.when)
 
-    @property
-    def _state(self) -> str:
-        return state_path(self._task.id)
-
-    def _on_branches(self) -> Iterator[_Sighting]:
-        moves = reflog(self._git, "--glob=refs/remotes", "--glob=refs/heads")
-        remote = [move for move in moves if move.ref.startswith("refs/remotes/")]
-        # A branch that has the task's state may hold its work from elsewhere. A trunk's news is others' work.
-        with_state = self._git.having({move.commit for move in remote}, self._state)
+    def _on_remotes(self, moves: list[Move]) -> Iterator[_Sighting]:
+        """A branch that has the task's state may hold its work from elsewhere, but a trunk's news is others' work."""
+        with_state = self._git.having({move.commit for move in moves}, self._state)
         last_push: dict[str, int] = {}
-        for commit, time, message, ref in remote:
+        for commit, time, message, ref in moves:
             is_clone = message.startswith("clone")
             if message == "update by push" and time >= self._since:
                 last_push[ref] = time
                 yield _Sighting((time, 1), commit, True)
             elif commit not in with_state or (ref.split("/", 3)[-1] in self._trunks and not is_clone):
                 yield _Sighting((0 if is_clone else time, last_push.get(ref) == time), commit, False)
-
-        branch = head_name(self._git.top)
-        if branch not in self._trunks and branch != self._head:
-            held = self._held_on_first_trunk()
-            for commit, time, _, ref in moves:
-                if ref.removeprefix("refs/heads/") in self._trunks and commit not in held:
-                    yield _Sighting((time, 0), commit, False)
-
-    def _held_on_first_trunk(self) -> set[str]:
-        """HEAD's commits until it first changed branch, if the task began on a trunk."""
-        for number, move in enumerate(self._log_since):
-            if switch := _SWITCH.match(move.message):
-                return {held.commit for held in self._log_since[:number] if switch[1] in self._trunks}
-        return set()
-
-    @cached_property
-    def _moves(self) -> list[Move]:
-        """HEAD's since the task was taken up here, but for visits to a trunk."""
-        moves, is_away = [], False
-        for move in self._log_since:
-            if switch := _SWITCH.match(move.message):
-                is_away = switch[2] in self._trunks and switch[2] != head_name(self._git.top)
-            moves += [] if is_away else [move]
-        return moves
-
-    @cached_property
-    def _log(self) -> list[Move]:
-        return reflog(self._git, "HEAD")
-
-    @cached_property
-    def _log_since(self) -> list[Move]:
-        earlier = sum(move[1] == self._since for move in self._start.get("mark", []))
-        at_mark = [move for move in self._log if move.time == self._since][earlier:]
-        return [*at_mark, *(move for move in self._log if move.time > self._since)]
-
-    @property
-    def _since(self) -> int:
-        return int(mark[-1][1]) if (mark := self._start.get("mark")) else self._began
-
-    @cached_property
-    def _trunks(self) -> set[str]:
-        default = self._git.text("symbolic-ref", "refs/remotes/origin/HEAD", check=False)
-        return {*TRUNKS, default.removeprefix("refs/remotes/origin/") or "main"}
-
-    @cached_property
-    def _graph(self) -> dict[str, tuple[int, list[str]]]:
-        """Each commit's time and parents, children first."""
-        tips = {self._head or "", *(sighting.commit for sighting in self._sightings)} - {""}
-        options = ("--ignore-missing", "--stdin", "--parents", "--timestamp", "--topo-order", *self._limit)
-        rows = map(str.split, self._git.text("rev-list", *options, stdin="\n".join([*tips, ""])).splitlines())
-        return {commit: (int(time), parents) for time, commit, *parents in rows}
-
-    @cached_property
-    def _parents(self) -> dict[str, list[str]]:
-        return {commit: parents for commit, (_, parents) in self._graph.items()}
-
-    def _reached(self, tips: Iterable[str], seen: set[str]) -> set[str]:
-        """The commits behind these that are not yet in `seen`, which gains them."""
-        found, left = set(), list(tips)
-        while left:
-            if (commit := left.pop()) in self._graph and commit not in seen:
-                seen.add(commit)
-                found.add(commit)
-                left += self._parents[commit]
-        return found
 
 
 class Claim(NamedTuple):
@@ -293,11 +285,10 @@ class Claims:
     def unexplained(self, tree: Tree, fork: str | None, old: Contents, new: Contents) -> Files:
         """The changes from `old`, which the commit `fork` has, to `new` that are not the approved ones."""
 
-        def between(path: str) -> Change:
-            return {"before": old.get(path), "after": new.get(path)}
-
         def is_explained(path: str, claims: list[Claim]) -> bool:
-            return patch.explains(path, [claim.change for claim in claims], between(path), tree.lines)
+            return patch.explains(
+                path, [claim.change for claim in claims], _between(old, new, path), tree.lines
+            )
 
         left = {p for p in _differing(old, new) | self._by_path.keys() if not is_explained(p, self.on(p))}
         # Where the base renamed a file, git has carried the change to the new name.
@@ -305,7 +296,7 @@ class Claims:
             name = tree.git.renamed(gone, fork) if tree.git and fork and gone.isprintable() else None
             if name and not is_reserved(name) and is_explained(name, [*self.on(gone), *self.on(name)]):
                 left -= {gone, name}
-        return {path: between(path) for path in sorted(left)}
+        return {path: _between(old, new, path) for path in sorted(left)}
 
 
 def reflog(git: Git, *refs: str) -> list[Move]:
@@ -330,6 +321,10 @@ def began_at(task: Task) -> float:
 
 def _differing(old: Contents, new: Contents) -> set[str]:
     return {path for path, _ in old.items() ^ new.items()}
+
+
+def _between(old: Contents, new: Contents, path: str) -> Change:
+    return {"before": old.get(path), "after": new.get(path)}
 
 
 def _first_approved(task: Task, path: str, change: Change) -> str:

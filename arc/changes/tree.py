@@ -240,6 +240,7 @@ class Listing:
 
     def __init__(self, git: Git, project: str) -> None:
         self._git = git
+        self.branch: str | None = None
         self.files: dict[str, str] = {}
         """Each file's content now."""
         self.committed: dict[str, str | None] = {}
@@ -280,6 +281,8 @@ class Listing:
             path = entry.rstrip("/")
             if line.startswith("# branch.oid "):
                 self._git.head = None if line.endswith("(initial)") else line.split()[2]
+            elif line.startswith("# branch.head ") and not line.endswith("(detached)"):
+                self.branch = line.split()[2]
             elif kind == "!":
                 self.ignored.append(entry)
             elif kind == "?":

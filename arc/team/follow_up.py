@@ -1,7 +1,9 @@
 """What a task takes over from its branch: the finished tasks' work and, for a follow-up, one task's plan."""
 
+import re
 from contextlib import suppress
 
+from arc.changes.fork import History
 from arc.changes.git import Git, git_user
 from arc.changes.tree import Tree
 from arc.changes.work import USUAL_BASES, first_known, fork_from
@@ -11,7 +13,7 @@ from arc.rules.errors import ArcError
 from arc.rules.evidence import evidence_in_history
 from arc.rules.shapes import PLAN, Approval, Initialized, Phase, Workflow
 from arc.rules.task import Task, step_digest
-from arc.store import Store, tasks
+from arc.store import Store, start_path, tasks
 from arc.store.editing import stamp
 from arc.store.git import head_name
 from arc.store.settings import load_config
@@ -19,6 +21,7 @@ from arc.store.state import parse_state, state_path
 from arc.team import signing
 
 WORKFLOW = "follow-up"
+_MOST_BRANCHES = 200
 
 
 def workflow_after(amended: Task) -> Workflow:
@@ -70,7 +73,7 @@ def note_base(
         hint = "Fetch the branch that this one will be merged into, and name it: --base origin/BRANCH"
         raise ArcError("unknown_base", f"HEAD has no commit in common with `{base}` here.", hint)
     if amended and base is None:
-        base = _base_of(store, tree.git, amended)
+        base = _base_of(store, tree, amended)
     finished = _finished_since(store, tree, fork_from(tree.git, [base]) if tree.git and base else None)
     if amended and amended.id not in finished:
         hint = "A follow-up is for work that is not merged yet. Start a new task, without --amends."
@@ -112,32 +115,50 @@ def inherit(store: Store, task: Task, amended: Task) -> None:
         task.append({"kind": "run", **run, "results": results, "fingerprints": [], "baseline": True})
 
 
-def _base_of(store: Store, repository: Git | None, amended: Task) -> str:
-    """The one that `arc check` takes. For work on the trunk itself, the commit at which the work began."""
-    if repository is None:
+def _base_of(store: Store, tree: Tree, amended: Task) -> str:
+    """The branch that the amended work began from. For work on the trunk itself, the commit at which it began."""
+    if not (git := tree.git):
         return ""
-    others = [name for name in (amended.base, *USUAL_BASES) if name and name != head_name(repository.top)]
-    if (found := first_known(repository, others)) and fork_from(repository, [found[0]]):
-        return found[0]
     began = [amended, *signing.amended_by(store, amended)][-1].heads[:1]
-    if began == [None]:
-        return ""
-    return fork_from(repository, [*filter(None, began), "HEAD"]) or ""
+    names = [name for name in (amended.base, *USUAL_BASES) if name and name != head_name(git.top)]
+    if (found := first_known(git, names)) and (fork := fork_from(git, [found[0]])):
+        nearer = None if amended.base else _nearer_branch(git, fork, amended)
+        history = History(tree, amended, store.read_own(start_path(amended.id)))
+        # A branch that has some of the task's own commits is a copy of this one, though it lacks the state.
+        is_base = nearer and not history.own_behind([fork_from(git, [nearer]) or fork])
+        return nearer if nearer and is_base else found[0]
+    return "" if began == [None] else fork_from(git, [*filter(None, began), "HEAD"]) or ""
+
+
+def _nearer_branch(git: Git, fork: str, amended: Task) -> str | None:
+    """One from which HEAD parted later than at `fork`, such as a release branch. A copy of this one is none."""
+    options = ("--sort=-committerdate", f"--count={_MOST_BRANCHES}", "--format=%(refname)")
+    own = re.compile(rf"refs/(heads|remotes/[^/]+)/({re.escape(head_name(git.top))}|HEAD)")
+
+    def containing(commit: str) -> list[str]:
+        refs = git.text("for-each-ref", *options, "--contains", commit, "refs/heads", "refs/remotes").split()
+        with_task = git.having(refs, state_path(amended.id))
+        return [ref for ref in refs if ref not in with_task and not own.fullmatch(ref)]
+
+    refs = containing(fork)
+    nearest = git.text("merge-base", "HEAD", *refs) if refs else fork
+    if nearest == fork:
+        return None
+    # A remote's name for it is the one that other clones know.
+    return max(containing(nearest), key=lambda ref: ref.startswith("refs/remotes/")).split("/", 2)[2]
 
 
 def _finished_since(store: Store, tree: Tree, fork: str | None) -> dict[str, str]:
     """Each with the id of its last approval."""
-    repository, ids = tree.git, store.task_ids()
-    if repository and repository.head and fork:
-        at_fork, paths = repository.entries(fork), {id: state_path(id) for id in ids}
+    git, ids = tree.git, store.task_ids()
+    if git and git.head and fork:
+        at_fork, paths = git.entries(fork), {id: state_path(id) for id in ids}
         ids = [id for id, p in paths.items() if at_fork.get(p, "") != tree.files.get(p) or tree.is_dirty(p)]
     finished = {}
     for id in ids:
         with suppress(ArcError):  # one that cannot be read answers for nothing
             task = tasks.named(store, id)
-            earlier = (
-                repository.file_at(fork, state_path(id), limits.STATE_BYTES) if repository and fork else None
-            )
+            earlier = git.file_at(fork, state_path(id), limits.STATE_BYTES) if git and fork else None
             if task.closed and not task.dropped and not (earlier and Task(parse_state(id, earlier)).closed):
                 finished[id] = task.chain[-1]["id"]
     return finished

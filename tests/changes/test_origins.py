@@ -206,3 +206,17 @@ def test_a_file_that_was_sent_back_is_still_listed_in_a_fresh_clone(repo, tmp_pa
     fresh = repo.clone(tmp_path / "fresh")
     fresh.project.resume(task)
     assert listed(fresh, task) == BOTH
+
+
+def test_a_new_worktree_knows_what_its_repository_has_fetched(upstream, tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00")
+        here = upstream.clone(tmp_path / "here")
+    here.upstream, task = upstream, here.planned()
+    others_commit(here)
+    here.git("pull")
+    work(here)
+    here.commit("Work", "src", "unplanned.py")
+    side = worktree(here)
+    side.project.resume(task)
+    assert listed(side, task) == BOTH

@@ -264,3 +264,46 @@ def test_its_refusals_name_no_plan_file(repo):
     repo.project.new("Nit", amends=amended)
     assert "`reopen plan`" in repo.denial("src/other.py")
     assert f"arc show {amended}" in refused("no_artifact", repo.project.show).hint
+
+
+@pytest.mark.parametrize("rebased", [False, True])
+def test_on_a_branch_cut_from_a_release_the_release_is_the_base(repo, tmp_path, rebased):
+    repo.git("checkout", "-b", "release/1.x")
+    repo.write("VERSION", "1.0\n")
+    repo.commit()
+    repo.git("checkout", "main")
+    here = repo.clone(tmp_path / "here")
+    here.git("checkout", "-b", "fix", "origin/release/1.x")
+    amended = done(here)
+    here.commit()
+    here.git("push", "origin", "fix")
+    here.git("branch", "backup")
+    if rebased:
+        repo.git("checkout", "release/1.x")
+        repo.write("VERSION", "1.1\n")
+        repo.commit()
+        here.git("pull", "--rebase")
+    here.write("src/greet.py", HELLO + "NIT = 1\n")
+    task = start(here, amended)
+    shown, diff = at_its_gate(here, task)
+    assert (diff, shown.concerns) == (["+NIT = 1"], [])
+    passes_once_approved(here, task, "origin/release/1.x")
+
+
+def test_a_push_to_the_base_hides_nothing(repo, tmp_path):
+    repo.git("config", "receive.denyCurrentBranch", "updateInstead")
+    here = repo.clone(tmp_path / "here")
+    task = start(here, done(here))
+    here.write("unplanned.py", "x\n")
+    here.commit()
+    here.git("push")
+    shown, diff = at_its_gate(here, task)
+    assert (diff, [concern["code"] for concern in shown.concerns]) == (["+x"], ["out_of_scope"])
+
+
+def test_a_backup_of_the_branch_is_not_its_base(branch):
+    amended = done(branch)
+    branch.write("src/greet.py", HELLO + "NIT = 1\n")
+    branch.commit("Without the task's files", "src")
+    branch.git("branch", "backup")
+    assert at_its_gate(branch, start(branch, amended))[1] == ["+NIT = 1"]
