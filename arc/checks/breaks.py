@@ -79,9 +79,8 @@ def attempt(
     if result["exit"] == 0:
         return "survived"
     # A test that starts the program as a process fails on a syntax error just as it would on its merits.
-    if result.get("did_not_load") or (file.endswith(".py") and _parses(true) and not _parses(broken)):
-        return "did not load"
-    return "caught"
+    is_spoiled = file.endswith(".py") and _parses(true) and not _parses(broken)
+    return "did not load" if is_spoiled or result.get("did_not_load") or result.get("crashed") else "caught"
 
 
 def why_not(store: Store, change: Break) -> str | None:

@@ -4,6 +4,7 @@ To add a runner, add a row here and its real output to tests/checks/samples/. Ea
 expression, in which `^` and `$` mark a line's start and end.
 """
 
+import hashlib
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -36,6 +37,8 @@ class Runner(NamedTuple):
     """The line that starts the account of one failure."""
     reason: str = ""
     """The lines under a heading that say why. By default they all do."""
+    name: str = NEVER
+    """Its group is the name of a test that failed, without what differs from run to run."""
 
 
 RUNNERS = {
@@ -50,6 +53,7 @@ RUNNERS = {
         false_failure=r"^ERROR [^\s:]+\.py\b(?!::)|^FAILED \S+ - +File \".*\.py\", line \d+$",
         heading=r"^_+ \S.* _+$",
         reason=r"^E ",
+        name=r"^(?:FAILED|ERROR) (\S+?(?:\[.*?\])?)(?: - .*)?$",
     ),
     "unittest": Runner(
         summary=r"^Ran \d+ tests? in .*\n+(?:OK|FAILED|NO TESTS RAN).*",
@@ -60,6 +64,7 @@ RUNNERS = {
         false_failure=r"^ERROR: .*unittest\.loader\._FailedTest",
         heading=r"^(?:FAIL|ERROR): \S+ \(.*\)",
         reason=r"^(?!Traceback)\S",
+        name=r"^(?:FAIL|ERROR): (\S+ \(.*\).*)",
     ),
     "jest": Runner(
         summary=r"^Tests: +(?:\d+ \w+, )*\d+ total$",
@@ -70,6 +75,7 @@ RUNNERS = {
         selects=r" (?:-t|--testNamePattern)\b",
         not_loaded=r"^ +● Test suite failed to run",
         heading=r"^ +● (?!Console)",
+        name=r"^ +● (?!Console)(.+)",
     ),
     "vitest": Runner(
         summary=r"^ +Tests  (?:no tests|\d+ .*\(\d+\))$",
@@ -80,6 +86,7 @@ RUNNERS = {
         selects=r" (?:-t|--testNamePattern)\b",
         not_loaded=r"^ FAIL .* \[ \S+ \]$",
         heading=r"^ FAIL  ",
+        name=r"^ FAIL  (.+)",
     ),
     "mocha": Runner(
         summary=r"^  \d+ passing \(\w+\)(?:\n  \d+ (?:pending|failing))*",
@@ -89,6 +96,7 @@ RUNNERS = {
         no_tests=r"^Error: No test files found",
         not_loaded=r"^ Exception during run: ",
         heading=r"^  \d+\) .*(?:\n {5}.*){0,5}?:$",
+        name=r"^  \d+\) (.*(?:\n {5}.*){0,5}?):$",
     ),
     "ava": Runner(
         summary=r"^  ─(?:\n+  \d+ (?:tests? \w+|known failures?|hooks? failed|uncaught exceptions?)\b.*)+",
@@ -98,6 +106,7 @@ RUNNERS = {
         no_tests=r"^  ✘ Couldn’t find any (?:matching tests|files to test)",
         not_loaded=r"^  ✘ .* exited with a non-zero exit code",
         heading=r"^  ─$(?!\n+  \d+ \w)|^  ✘ \[fail\]|^  Uncaught exception in ",
+        name=r"^  ✘ \[fail\]: (.+)",
     ),
     "node:test": Runner(
         summary=r"^[#ℹ] tests \d+(?:\n[#ℹ] [a-z]+ \d+)+",
@@ -108,6 +117,18 @@ RUNNERS = {
         false_failure=r"^  exitCode: [1-9]|^test at .*:1:1\n✖ .*\n  'test failed'",
         heading=r"^ *(?:not ok \d+ - |✖ (?!failing tests))",
         reason=r"^(?! *(?:duration_ms|type|location|failureType|error: \|-|#))",
+        name=r"^ *(?:not ok \d+ - |✖ (?!failing tests))(.+?)(?: \([\d.]+ms\))?$",
+    ),
+    "bun": Runner(
+        summary=r"^ \d+ pass\n(?: \d+ .*\n)+Ran \d+ tests? across ",
+        passed=r"(\d+) pass",
+        failed=r"(\d+) fail",
+        skipped=r"(\d+) (?:skip|todo)",
+        no_tests=r"^error: regex .* matched 0 tests|^The following filters did not match any test files",
+        not_loaded=r"^# Unhandled error between tests",
+        false_failure=r"^# Unhandled error between tests",
+        heading=r"^error: expect\(|^\(fail\) |^# Unhandled error between tests",
+        name=r"^\(fail\) (.+?)(?: \[[\d.]+m?s\])?$",
     ),
     "go": Runner(
         summary=r"^=== RUN (?s:.*?)(?:^(?:PASS|FAIL)\b|\Z)",  # only with -v
@@ -120,6 +141,7 @@ RUNNERS = {
         heading=r"^ *--- FAIL: |^panic: "
         r"|^=== (?:RUN|NAME|CONT) +(\S+)(?=\n    \S)(?=(?:.*\n){1,200}? *--- FAIL: \1 )",
         reason=r"^\s",
+        name=r"^(?: *--- FAIL: |FAIL\t(?=\S+ \[))(\S+)",
     ),
     "cargo": Runner(
         summary=r"^test result: \w+\. \d+ passed;.*",
@@ -128,6 +150,7 @@ RUNNERS = {
         skipped=r"(\d+) ignored",
         not_loaded=r"^error: could not compile ",
         heading=r"^---- .* stdout ----$|^error(?:\[E\d+\])?: .*(?=\n +--> )",
+        name=r"^---- (.+?)(?: \(line \d+\))? stdout ----$",
     ),
     "maven": Runner(
         summary=r"^(?:\[\w+\] )?Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$",
@@ -139,6 +162,7 @@ RUNNERS = {
         not_loaded=r"^\[ERROR\] COMPILATION ERROR",
         heading=r"^\[ERROR\] (?:COMPILATION ERROR|(?!Tests run).*<<< (?:FAILURE|ERROR)!)",
         reason=r"^(?!\[INFO\])",
+        name=r"^\[ERROR\] (?!Tests run)(\S+).*<<< ",
     ),
     "gradle": Runner(
         summary=r"^\d+ tests? completed, \d+ failed.*",  # only if one failed
@@ -150,6 +174,7 @@ RUNNERS = {
         not_loaded=r"^Execution failed for task '\S*:compile\w+'",
         heading=r"^\S.* > .* FAILED$",
         reason=r"^ ",
+        name=r"^(\S.* > .*) FAILED$",
     ),
     "dotnet": Runner(
         summary=r"^\w+! +- Failed: +\d+, Passed: .*|^Total tests: \d+(?:\n +\w+: \d+)+",
@@ -158,6 +183,7 @@ RUNNERS = {
         skipped=r"Skipped: +(\d+)",
         no_tests=r"^No test (?:matches the given testcase filter|is available in) ",
         heading=r"^  Failed \S.* \[.*\]$",
+        name=r"^  Failed (\S.*) \[.*\]$",
     ),
     "rspec": Runner(
         summary=r"^\d+ examples?, \d+ failures?.*",
@@ -166,6 +192,7 @@ RUNNERS = {
         skipped=r"(\d+) pending",
         not_loaded=r"^(?:An error occurred while loading|While loading) ",
         heading=r"^  \d+\) .*(?=\n +(?:Failure/Error|Got \d+ failure))|^An error occurred while loading ",
+        name=r"^rspec \S+ # (.+)",
     ),
     "minitest": Runner(
         summary=r"^\d+ (?:runs|tests), \d+ assertions, \d+ failures, \d+ errors, \d+ skips",
@@ -173,6 +200,7 @@ RUNNERS = {
         failed=r"(\d+) (?:failures|errors)",
         skipped=r"(\d+) skips",
         heading=r"^(?: +\d+\) )?(?:Failure|Error):$",
+        name=r"^(?: +\d+\) )?(?:Failure|Error):\n(.+?)(?: \[.*\])?:$",
     ),
 }
 
@@ -196,19 +224,58 @@ LOAD_ERRORS = (
 )
 """From an interpreter or a compiler, under any runner or none."""
 
-FAILED_TEST = r"^(?:# )?AssertionError\b|^ *--- FAIL: |^FAILED \S+::"
-"""Shows that a test failed on its merits, where there is no summary to say so."""
+FAILED_TEST = r"^ *--- FAIL: |^FAILED \S+::"
+"""Shows that a test failed, where there is no summary to say so."""
+
+ASSERTED = r"Assertion(?:Failed)?Error|^E +(?:assert|Failed:) |expect\(received\)|^ *[Ee]xpected:"
+CRASHED = (
+    r"^[E#]? *(?:NameError|UnboundLocalError|ReferenceError|AttributeError: module|TypeError: \S+ is not a function)"
+    r"|^ +name: 'ReferenceError'|\(NameError\)$"
+)
+"""A name that does not exist fails any test that reaches it, even one that asserts nothing."""
+
+RETRIED = (
+    r"^(?:=+ )?\d+ passed.*, (\d+) (?:rerun|retried)\b.* in [\d.]+s",  # pytest's plugins
+    r"^ +✓ .* \(retry x\d+\)",  # Vitest
+    r"^\(pass\) .* \(attempt \d+\)",  # Bun
+    r"^  (\d+) flaky$",  # Playwright
+    r"Skipped: \d+, Flakes: (\d+)$",  # Maven
+)
+
+PREFIX = re.compile(r"[\w@./-]+(?: [\w:.-]+|(?::[a-z][\w.-]*)+):(?: |$)|\[[\w@./:-]+\]:?(?: |$)")
+"""What a workspace's tool may put before each line of one package: `web test: `, `web:test: ` or `[web] `."""
 
 NOISE = (
     r"^[\s\-=_⎯^~.|]*$",  # blank lines, rules and pointers
     r"^(?:#? +at .*(?:node:|node_modules|<anonymous>\))|\tat (?:org\.junit|java\.base|org\.apache\.maven))",
-    r"^ *(?:✔|✓|ok \d+ - |# Subtest: |--- PASS: |test \S+ \.\.\. ok$)",  # tests that passed
-    r"^ +\d+(?: ?\||:)(?: |$)",  # the source around a failure
+    r"^ *(?:✔|✓|\(pass\) |ok \d+ - |# Subtest: |--- PASS: |test \S+ \.\.\. ok$)",  # tests that passed
+    r"^ +\d+(?: ?\||:)(?: |$)|^\d+ \| ",  # the source around a failure
 )
 """Lines that an excerpt leaves out first."""
 
-
 _SHELL_COULD_NOT_RUN = (126, 127)
+_MOST_NAMES = 200
+_FIRST_REASON_LINES = 7
+_LATER_REASON_LINES = 4
+_SHORTEST_LINE_BYTES = 100
+_LINES_AT_EACH_END = 15_000
+
+
+def by_package(output: str) -> str:
+    """The lines of each package together and without their prefix, where a runner's summary is behind one."""
+    lines = [(match[0].strip() if (match := PREFIX.match(line)) else "", line) for line in output.split("\n")]
+    behind: dict[str, list[str]] = {}
+    for prefix, line in lines:
+        if prefix:
+            behind.setdefault(prefix, []).append(line[len(prefix) + 1 :])
+    texts = {prefix: "\n".join(own) for prefix, own in behind.items()}
+    # Maven's `[INFO]` is no package, and its summary can be read as it is.
+    packages = {
+        prefix: f"{prefix}\n{text}"
+        for prefix, text in texts.items()
+        if not prefix.isupper() and _runners_in(text)
+    }
+    return "\n".join([*(line for prefix, line in lines if prefix not in packages), *packages.values()])
 
 
 def read_counts(command: str, output: str) -> Counts | None:
@@ -235,7 +302,7 @@ def read_counts(command: str, output: str) -> Counts | None:
 def did_not_load(exit_code: int, output: str, counted: Counts | None) -> bool:
     """For a check that failed: true if no test failed on its merits, and something kept tests from running."""
     if counted is None:
-        if _has(FAILED_TEST, output):
+        if _has(rf"{FAILED_TEST}|^(?:# )?AssertionError\b", output):
             return False
     elif counted["failed"] > sum(_sum(runner.false_failure, output) for runner in RUNNERS.values()):
         return False
@@ -243,6 +310,34 @@ def did_not_load(exit_code: int, output: str, counted: Counts | None) -> bool:
         return True
     signs = [*LOAD_ERRORS, *(runner.not_loaded for runner in RUNNERS.values())]
     return exit_code in _SHELL_COULD_NOT_RUN or any(_has(sign, output) for sign in signs)
+
+
+def reports_failure(output: str, counted: Counts | None) -> bool:
+    """Whatever the exit code says."""
+    if counted is None:
+        return _has(rf"{FAILED_TEST}|^FAIL\t", output)
+    return counted["failed"] > 0 or any(_has(runner.not_loaded, output) for runner in _runners_in(output))
+
+
+def failed_tests(output: str, counted: Counts | None) -> list[str]:
+    """A digest of each one's name. Empty unless all are known, since a part would pass for the whole."""
+    runners = [*_runners_in(output), RUNNERS["go"]]  # it names them with no summary too
+    names = {name for runner in runners for name in re.findall(runner.name, output, re.MULTILINE)}
+    if not (counted["failed"] if counted else 0) <= len(names) <= _MOST_NAMES:
+        return []
+    return sorted(hashlib.sha256(name.encode()).hexdigest()[:12] for name in names)
+
+
+def only_crashed(output: str) -> bool:
+    return _has(CRASHED, output) and not _has(ASSERTED, output)
+
+
+def retries(output: str) -> int:
+    return sum(_sum(pattern, output) for pattern in RETRIED)
+
+
+def _runners_in(output: str) -> list[Runner]:
+    return [runner for runner in RUNNERS.values() if _has(runner.summary, output)]
 
 
 def _counts_in(summary: str, runner: Runner, command: str) -> Counts:
@@ -260,12 +355,6 @@ def _sum(pattern: str, text: str) -> int:
 
 def _has(pattern: str, text: str) -> bool:
     return re.search(pattern, text, re.MULTILINE) is not None
-
-
-_FIRST_REASON_LINES = 7
-_LATER_REASON_LINES = 4
-_SHORTEST_LINE_BYTES = 100
-_LINES_AT_EACH_END = 15_000
 
 
 def excerpt(output: str, size: int) -> str:

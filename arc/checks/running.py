@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from arc.checks import INSIDE_A_CHECK, lint, raise_if_cancelled
-from arc.checks.output import clipped, did_not_load, excerpt, read_counts
+from arc.checks import output as reading
 from arc.rules import limits
 from arc.rules.shapes import Result
 from arc.rules.text import printable
@@ -34,6 +34,7 @@ _LINE_BYTES = 2000
 _LAST_LINE_BYTES = 200
 _POLL_SECONDS = 0.1
 _ASKING_SECONDS = 10
+_FAILURE_HIDDEN = "It ended with 0, but its runner reports a failure, so it has failed."
 _UNTRUSTED = "It ended with 0, but this check can do so when it should fail."
 # What `git rev-parse --local-env-vars` lists, less the settings that a user may have given on purpose. Git sets them
 # for a hook, and a test's own `git add` would then write to the commit that is being made.
@@ -64,19 +65,32 @@ def run(
 
 
 def with_output(result: Result, output: str, folder: str) -> Result:
-    """A state is committed, so it keeps of the output only what someone needs, and no local path."""
-    output = _without_local_paths(_as_shown(output), folder)
-    output = "\n".join(clipped(line, _LINE_BYTES) for line in output.strip("\n").split("\n"))
+    """It keeps of the output only what someone needs, and no local path."""
+    output = _without_local_paths(_as_shown(output), folder).strip("\n")
+    output = reading.by_package("\n".join(reading.clipped(line, _LINE_BYTES) for line in output.split("\n")))
     result = result.copy()
-    counts = read_counts(result["command"], output)
+    counts = reading.read_counts(result["command"], output)
     if counts is not None:
         result["counts"] = counts
     elif last_line := output.rstrip().rpartition("\n")[2].strip():
-        result["last_line"] = clipped(printable(last_line), _LAST_LINE_BYTES)
-    if result["exit"] != 0:
-        result["output"] = excerpt(printable(output).rstrip(), limits.CHECK_OUTPUT_BYTES)
-    if result["exit"] and did_not_load(result["exit"], output, counts):
+        result["last_line"] = reading.clipped(printable(last_line), _LAST_LINE_BYTES)
+
+    why = ""
+    if result["exit"] == 0 and reading.reports_failure(output, counts):
+        result["exit"], why = 1, f"{_FAILURE_HIDDEN}\n"
+    if result["exit"] == 0:
+        if retried := reading.retries(output):
+            result["retried"] = retried
+        return result
+    result["output"] = why + reading.excerpt(printable(output).rstrip(), limits.CHECK_OUTPUT_BYTES - len(why))
+    if result["exit"] is None:
+        return result
+    if failed := reading.failed_tests(output, counts):
+        result["failed"] = failed
+    if reading.did_not_load(result["exit"], output, counts):
         result["did_not_load"] = True
+    elif reading.only_crashed(output):
+        result["crashed"] = True
     return result
 
 

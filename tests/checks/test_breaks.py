@@ -81,6 +81,7 @@ def is_back(repo):
         ("survived", f"test -x {FILE}", {}),
         ("did not load", TEST, {"new": "b):\n    return a + b\nimport absent"}),
         ("did not load", f"{TEST} 2>/dev/null", {"new": "b:"}),
+        ("did not load", TEST, {"new": "b):\n    return a + undefined"}),
         ("timed out", "sleep 99", {"timeout": 0.1}),
         ("not applied", "false", {"old": "absent"}),
         ("not applied", f"cp .arc/local/cart.py.*.orig {FILE}; false", {}),

@@ -2,8 +2,11 @@
 
 A sample is `$ COMMAND`, the output and `exit N`. The project has the tests `empty` and `adds`; in `fail`, `adds`
 gets 38 for 42; in `skip`, it is skipped, with a todo or an expected failure beside it where the runner has those.
+In `crash`, the code uses an undefined name. In `retry`, `adds` passes at the second try.
+A workspace has two such projects.
 """
 
+import re
 from pathlib import Path
 
 import pytest
@@ -19,6 +22,10 @@ OTHER_COUNTS = {
     **dict.fromkeys(["pytest/skip", "pytest/skip-quiet", "unittest/skip", "node/skip"], (1, 0, 2)),
     **dict.fromkeys(["jest/skip", "vitest/skip", "mocha/skip"], (1, 0, 2)),
     "ava/fail": (0, 1, 0),  # it gives no count of passes once a test has failed
+    "bun/skip": (1, 0, 2),
+    "bun/pass-selected": (1, 0, 0),
+    "workspace/skip-pnpm": (3, 0, 1),
+    **dict.fromkeys(["workspace/fail-pnpm", "workspace/fail-turbo"], (3, 1, 0)),
     "ava/skip": (1, 0, 3),
     "pytest/fixture": (0, 1, 0),
     "pytest/many": (0, 24, 0),
@@ -62,7 +69,9 @@ def test_counts(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_did_not_load(name):
     result = read(*sample(name))
-    on_its_merits = "fail" in name or name in ("pytest/fixture", "pytest/many", "bare/node-json")
+    on_its_merits = (
+        "fail" in name or "crash" in name or name in ("pytest/fixture", "pytest/many", "bare/node-json")
+    )
     assert result.get("did_not_load", False) == (result["exit"] != 0 and not on_its_merits)
 
 
@@ -82,8 +91,47 @@ def test_an_excerpt_says_why_the_code_did_not_load(name):
     command, output, exit_code = sample(name)
     text = read(command, output + "\nthe server has stopped" * 200, exit_code)["output"]
     assert any(
-        word in text for word in ("SyntaxError", "invalid JS", "cannot find", "undefined: c", "CS0103")
+        word in text
+        for word in ("SyntaxError", "Unexpected ;", "invalid JS", "cannot find", "undefined: c", "CS0103")
     )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_crashes_and_retries(name):
+    result = read(*sample(name))
+    assert result.get("crashed", False) == (kind(name) == "crash")
+    assert result.get("retried", 0) == (kind(name) == "retry")
+
+
+def test_a_crash_beside_a_failed_assertion_is_not_only_a_crash():
+    assert "crashed" not in read("make -k", sample("jest/crash")[1] + sample("pytest/fail")[1], 2)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if kind(name) == "fail"])
+def test_a_reported_failure_fails_a_check_that_ends_with_0_and_is_known_by_its_name(name):
+    command, output, _ = sample(name)
+    result = read(command, output, 0)
+    assert result["exit"] == 1 and result["output"].startswith("It ended with 0")
+    later = re.sub(r"(?<=[.:])\d+", "77", output)  # other times and line numbers
+    other = output.replace("adds", "sums").replace("Adds", "Sums")
+    assert len(result["failed"]) == 1
+    assert read(command, other, 1)["failed"] != result["failed"] == read(command, later, 1)["failed"]
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if sample(name)[2] == 0])
+def test_a_pass_stays_a_pass(name):
+    assert read(*sample(name))["exit"] == 0
+
+
+@pytest.mark.parametrize("runner", ["pytest", "jest", "vitest", "go", "bun"])
+def test_tests_that_do_not_load_fail_a_check_that_ends_with_0(runner):
+    assert read(*sample(f"{runner}/syntax")[:2], 0)["exit"] == 1
+
+
+def test_a_part_of_the_failing_tests_names_is_not_given():
+    command, output, exit_code = sample("pytest/many")
+    assert len(read(command, output, exit_code)["failed"]) == 24
+    assert "failed" not in read(command, "\n".join(output.split("\n")[-9:]), exit_code)
 
 
 def test_many_failures_are_not_cut_to_bare_names():

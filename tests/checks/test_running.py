@@ -27,15 +27,15 @@ def lifeline(tmp_path):
     os.close(pipe)
 
 
-def last_result(repo, task):
-    return repo.events(task)[-1]["results"][0]
+def output_in(error):
+    return error["message"].split("\n")[2]
 
 
 def test_bytes_that_are_not_text_are_kept_as_text(repo):
-    task = repo.planned(check=r"printf '\377\376\000 \033[31mred\033[0m \033]0;title\007 한\355\225'; exit 3")
+    repo.planned(check=r"printf '\377\376\000 \033[31mred\033[0m \033]0;title\007 한\355\225'; exit 3")
     done = repo.run("verify")
     assert done.returncode == 1 and "exit 3" in done.stderr and "\x1b" not in done.stderr
-    assert last_result(repo, task)["output"] == "��\\x00 red \\x1b]0;title\\x07 한�"
+    assert "\n��\\x00 red \\x1b]0;title\\x07 한�\n" in done.stderr
 
 
 def test_a_check_that_hangs_is_ended_and_can_be_waived(repo, lifeline):
@@ -74,9 +74,10 @@ def test_a_child_left_running_is_ended(repo, lifeline):
 
 def test_a_daemon_that_keeps_the_output_open_does_not_hold_verify(repo, tmp_path):
     daemon = "import subprocess as s; print(s.Popen(['sleep', '120'], start_new_session=True).pid)"
-    task = repo.planned(check=f'{ARC.removesuffix("arc")}python -c "{daemon}"; exit 1')
-    assert repo.json("verify")["error"]["code"] == "checks_failed"
-    os.kill(int(last_result(repo, task)["output"]), signal.SIGKILL)  # raises if verify had waited for its end
+    repo.planned(check=f'{ARC.removesuffix("arc")}python -c "{daemon}"; exit 1')
+    os.kill(
+        int(output_in(repo.json("verify")["error"])), signal.SIGKILL
+    )  # raises if verify had waited for its end
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda s: s.name)
@@ -150,15 +151,15 @@ def test_a_check_may_call_arc(repo):
 def test_a_state_keeps_neither_the_home_folder_nor_the_projects_path(repo, tmp_path):
     paths = '"$HOME/.venv/x.py" "$HOME" "file://$HOME/y" "$PWD/src/greet.py" "$PWD" "$PWD-two" "${HOME}less"'
     task = repo.planned(check=f"echo {paths}; exit 1")
-    assert not repo.json("verify", env={"HOME": str(tmp_path)})["ok"]
+    error = repo.json("verify", env={"HOME": str(tmp_path)})["error"]
     expected = f"~/.venv/x.py ~ file://~/y src/greet.py . ~/project-two {tmp_path}less"
-    assert last_result(repo, task)["output"] == expected
+    assert output_in(error) == expected
     assert str(tmp_path) not in repo.read(state_path(task)).replace(f"{tmp_path}less", "")
 
 
 def test_cutting_long_output_leaves_no_half_of_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", "/home/someone")
-    output = running.run('yes "$HOME/a" | head -n 100000; exit 1', [], str(tmp_path), 60)["output"]
+    output = running.run('(yes "$HOME/a" || true) | head -n 100000; exit 1', [], str(tmp_path), 60)["output"]
     assert set(output.split("\n")) == {"~/a"} and len(output) == limits.CHECK_OUTPUT_BYTES - 1
 
 
