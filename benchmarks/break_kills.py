@@ -5,16 +5,16 @@ time the user then edits the file, and half of the time the first recovery is ki
 recovery the file must be as the user left it, without the break. Exits 1 at the first loss.
 """
 
-import argparse
 import os
 import signal
 import sys
-import tempfile
 import traceback
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from random import Random
+
+from kills import die_after, main
 
 from arc.checks import break_in_place, breaks
 from arc.rules.shapes import Break, Result
@@ -36,16 +36,10 @@ def calls_in(action: Callable[[], object]) -> int:
 
 def killed_after(calls: int, action: Callable[[], object]) -> bool:
     """False if the action was over by then."""
-
-    def on_call(*_: object) -> None:
-        nonlocal calls
-        if (calls := calls - 1) <= 0:
-            os.kill(os.getpid(), signal.SIGKILL)
-
     child = os.fork()
     if child == 0:
         try:
-            sys.setprofile(on_call)
+            die_after(calls)
             action()
             os._exit(0)
         except BaseException:
@@ -94,14 +88,5 @@ def run(folder: Path, kills: int, seed: int) -> int:
     return 0
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        return run(Path(folder).resolve(), options.kills, options.seed)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(run, __doc__))

@@ -14,6 +14,7 @@ import tempfile
 import time
 import traceback
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from typing import Any, NoReturn
@@ -58,19 +59,25 @@ def act(repo: Repo, random: Random) -> str:
     return f"{phase} drafted"
 
 
-def die_while_writing(files: int, calls: int) -> None:
-    """After Arc has opened so many files for writing, and then made so many calls and returns."""
+def die_after(calls: int) -> None:
+    """After so many calls and returns from now."""
 
     def on_call(*_: object) -> None:
         nonlocal calls
         if (calls := calls - 1) <= 0:
             os.kill(os.getpid(), signal.SIGKILL)
 
+    sys.setprofile(on_call)
+
+
+def die_while_writing(files: int, calls: int) -> None:
+    """After Arc has opened so many files for writing, and then made so many calls and returns."""
+
     def on_audit(event: str, details: tuple[Any, ...]) -> None:
         nonlocal files
         is_write = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR) and "/.arc/" in str(details[0])
         if is_write and (files := files - 1) == 0:
-            sys.setprofile(on_call)
+            die_after(calls)
 
     sys.addaudithook(on_audit)
 
@@ -146,8 +153,8 @@ def run(folder: Path, kills: int, seed: int) -> int:
     return 0
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(run: Callable[[Path, int, int], int], description: str) -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
@@ -156,4 +163,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(run, __doc__))

@@ -134,11 +134,13 @@ def _flaws(
         after = text[following.start : following.end]
         is_read = bool(_READS_STATUS.match(after))
         is_last = not after or last.ending == ";;" or not {"else", "elif"}.isdisjoint(following.keywords)
-        is_heeded = is_condition or is_read or (is_last and last_counts)
+        is_heeded = is_condition or is_read or (is_last and last_counts) or last.ending == ")"
         joint = pipelines[-2][-1].ending if len(pipelines) > 1 else ""
         escapes_e = "!" in pipelines[-1][0].keywords or (joint == "&&" and not _leaves(last))
-        is_heading = (opener in ("for", "case") and first is commands[0]) or last.ending == ")"
-        can_fail = not (is_heading or joint or last.body or _program(first) in (*_PRINTS, *_LEAVES))
+        is_heading = opener in ("for", "case") and first is commands[0]
+        can_fail = not (
+            is_heading or "$?" in after or joint or last.body or _program(first) in (*_PRINTS, *_LEAVES)
+        )
 
         if "set +e" not in text and last.ending != "&":
             if not is_heeded and (escapes_e or (can_fail and not stops)):
@@ -184,19 +186,15 @@ def _of_pipe(text: str, pipeline: list[Command], *, is_inverted: bool) -> Iterat
             loud = _QUIET.sub("", reading, count=1) if is_grep else reading
             reads_on = loud if loud != reading else f"{{ {reading} && cat >/dev/null; }}"
             yield _Flaw(_CUT_OFF, reader.start, reader.end, reads_on)
-    if all("=" in word for word in pipeline[0].words):  # only an assignment passes on a failure in `$(…)`
-        for inner in _split(pipeline[0].inner, ("|",)):
-            if inner[-1].ending != "||":
-                yield from _of_pipe(text, inner, is_inverted=False)
 
 
 def _of_substitution(text: str, pipeline: list[Command]) -> Iterator[_Flaw]:
     command = pipeline[0]
+    if len(command.words) == 1 and re.match(r"\w+=\$\(", command.words[0]):  # -e does not work inside
+        yield from _flaws(text, command.inner, stops=False)
     whole = text[command.start : command.end]
-    match, simple = (
-        _UNHEEDED.fullmatch(whole),
-        command.body[0] if command.opener == "[[" and command.body else command,
-    )
+    match = _UNHEEDED.fullmatch(whole)
+    simple = command.body[0] if command.opener == "[[" and command.body else command
     if not match or len(pipeline) > 1 or match[1] not in (f'"{word}"' for word in simple.words):
         return
     # A search fails when it finds nothing, and git's listings do not fail.
@@ -221,7 +219,7 @@ def _split(commands: list[Command], joints: tuple[str, ...]) -> list[list[Comman
 def _leaves(command: Command) -> bool:
     """As `exit 1` does, or `{ echo why; exit 1; }`."""
     last = command.body[-1] if command.opener in ("{", "(") and command.body else command
-    return _program(last) in _LEAVES
+    return _program(last) in (*_LEAVES, "false")
 
 
 def _program(command: Command) -> str:

@@ -29,7 +29,6 @@ _VIRTUAL_ENVIRONMENTS = (".venv", "venv")
 _COULD_NOT_START = 126  # as a shell would say it
 _READ_BYTES = 1024 * 1024  # from the end of the output
 _CHUNK_BYTES = 64 * 1024
-_PATH_BYTES = 4096
 _LINE_BYTES = 2000
 _LAST_LINE_BYTES = 200
 _POLL_SECONDS = 0.1
@@ -65,8 +64,8 @@ def run(
 
 
 def with_output(result: Result, output: str, folder: str) -> Result:
-    """It keeps of the output only what someone needs, and no local path."""
-    output = _without_local_paths(_as_shown(output), folder).strip("\n")
+    """It keeps of the output only what someone needs, with paths from the project's root."""
+    output = _as_shown(output).replace(os.path.join(folder, ""), "").strip("\n")
     output = reading.by_package("\n".join(reading.clipped(line, _LINE_BYTES) for line in output.split("\n")))
     result = result.copy()
     counts = reading.read_counts(result["command"], output)
@@ -157,15 +156,6 @@ def _as_shown(output: str) -> str:
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
-def _without_local_paths(text: str, folder: str) -> str:
-    home = os.path.expanduser("~")
-    text = text.replace(folder + os.sep, "")
-    for path, short in ((folder, "."), (os.path.realpath(home), "~"), (home, "~")):
-        if path != os.path.dirname(path):  # not the root, which is in every path
-            text = re.sub(rf"(?<![\w.]){re.escape(path)}(?!\.?[\w-])", short, text)
-    return text
-
-
 def _execute(
     command: str, folder: str, timeout: float, cancelled: threading.Event | None
 ) -> tuple[int | None, str]:
@@ -179,10 +169,7 @@ def _execute(
     except (OSError, ValueError) as error:
         return _COULD_NOT_START, f"It could not be started: {error}"
     reader.join(1)  # a child that left the group may still hold the pipe
-    output = tail.decode(errors="replace")
-    if len(tail) >= _READ_BYTES:  # the cut may have left half of a local path, which would not be recognised
-        output = _without_local_paths(output, folder)[_PATH_BYTES:]
-    return exit_code, output
+    return exit_code, tail.decode(errors="replace")
 
 
 @contextmanager

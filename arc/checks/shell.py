@@ -85,7 +85,10 @@ class _Reader:
                     command.words.append(word)
                 redirection = ""
             command.start, command.end = command.start if command.end else start, self._at
-        return [command for command in found if command.end]
+        found = [command for command in found if command.end]
+        if found and closer == ")":
+            found[-1].ending = closer
+        return found
 
     def _end(self, found: list[Command], operator: str) -> None:
         while operator == "\n" and self._heredocs:

@@ -23,6 +23,9 @@ SOUND = [
     "! BAD || exit 1\ntrue",
     "OK && true || { echo no; exit 1; }\ntrue",
     "BAD && exit 1\ntrue",
+    "BAD && false; true",
+    "here=$(cd . && pwd)/$(echo a); OK",
+    "out=$(OK; echo $?); test $out = 0",
     "BAD && { echo found; exit 1; }; true",
     "(cd . && OK)\n(! BAD)\ntrue",
     "f() { true && OK; }; f; true",
@@ -72,6 +75,7 @@ PASS_WRONGLY = [
     'test -z "$(OK)"',
     '[[ -z "$(OK)" ]]; true',
     'echo "$(OK)"',
+    "out=$(OK; echo over)",
 ]
 FAIL_WRONGLY = [
     f"(echo OK; {WRITER}) | grep -q true",

@@ -171,9 +171,9 @@ def test_a_linter_that_fails_after_the_tests_is_no_load_error():
 
 def test_an_unknown_runner_gives_its_last_line(tmp_path):
     result = running.run(
-        r'printf "first\n10%%\r\033[32mall fine in $PWD\033[0m\r\n\n"', [], str(tmp_path), 60
+        r'printf "first\n10%%\r\033[32mall fine in $PWD/src\033[0m\r\n\n"', [], str(tmp_path), 60
     )
-    assert (result["last_line"], result["output"]) == ("all fine in .", "")
+    assert (result["last_line"], result["output"]) == ("all fine in src", "")
 
 
 @pytest.mark.parametrize("command", ["no-such-runner", "if true; fi", "echo 'open", "./no-such-script.sh"])

@@ -13,7 +13,6 @@ from scratch import ARC, CHECK, refused
 
 from arc.checks import running
 from arc.rules import limits
-from arc.store.state import state_path
 
 LINGER = "exec 3>../lifeline; echo up >&3; sleep 120"
 
@@ -148,21 +147,8 @@ def test_a_check_may_call_arc(repo):
     assert repo.project.verify()["steps"][0]["done"]
 
 
-def test_a_state_keeps_neither_the_home_folder_nor_the_projects_path(repo, tmp_path):
-    paths = '"$HOME/.venv/x.py" "$HOME" "file://$HOME/y" "$PWD/src/greet.py" "$PWD" "$PWD-two" "${HOME}less"'
-    task = repo.planned(check=f"echo {paths}; exit 1")
-    error = repo.json("verify", env={"HOME": str(tmp_path)})["error"]
-    expected = f"~/.venv/x.py ~ file://~/y src/greet.py . ~/project-two {tmp_path}less"
-    assert output_in(error) == expected
-    assert str(tmp_path) not in repo.read(state_path(task)).replace(f"{tmp_path}less", "")
-
-
-def test_cutting_long_output_leaves_no_half_of_the_home_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", "/home/someone")
-    output = running.run('(yes "$HOME/a" || true) | head -n 100000; exit 1', [], str(tmp_path), 60)["output"]
-    assert set(output.split("\n")) == {"~/a"} and len(output) == limits.CHECK_OUTPUT_BYTES - 1
-
-
-def test_a_home_at_the_root_changes_no_path(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", "/")
-    assert running.run("echo /usr/bin / 2; exit 1", [], str(tmp_path), 60)["output"] == "/usr/bin / 2"
+def test_long_output_is_cut_and_has_paths_from_the_projects_root(tmp_path):
+    output = running.run('(yes "$PWD/a.py" || true) | head -n 100000; exit 1', [], str(tmp_path), 60)[
+        "output"
+    ]
+    assert output.endswith("\na.py\na.py") and len(output) <= limits.CHECK_OUTPUT_BYTES
