@@ -30,7 +30,7 @@ _PANELS = {
         "promises",
     ),
     "Teams": ("check", "resolve"),
-    "A person": ("approve", "reject", "drop", "pause", "review"),
+    "A person": ("approve", "reject", "drop", "pause", "retire", "review"),
     "Set-up": ("init", "install", "uninstall", "doctor", "mcp", "hook", "workflow"),
 }
 

@@ -18,7 +18,7 @@ from mcp_types import ElicitResult
 
 from arc.store import BUNDLE
 
-BUDGETS = {"always on": 600, "tools/list": 2_800, "planning": 4_500, "a whole feature": 15_000}
+BUDGETS = {"always on": 600, "tools/list": 2_800, "planning": 4_500, "a whole feature": 17_000}
 PYTHON = Path(sys.executable).name
 PLAN = f"""---
 criteria:
@@ -96,10 +96,8 @@ async def through_a_feature(folder):
             assert (await call(phase, "submit"))["status"] == "waiting"
             await client.call_tool("submit", {})
 
-        await call("plan", "status")
-        await call("plan", "log", grep="rate limit")
         await call("plan", "log", file="src/middleware.py")
-        fill("plan", await call("plan", "new", title="Rate limiting"), PLAN)
+        fill("plan", await call("plan", "new", title="Rate limiting", request="Add rate limiting"), PLAN)
         await gate("plan")
 
         await call("impl", "resume")

@@ -25,7 +25,6 @@ def code(fingerprint="now", files=()):
     return SimpleNamespace(
         known_as={fingerprint},
         changed_by_others={},
-        arrived=[],
         whole=fingerprint,
         changes=changes,
         tree=SimpleNamespace(git=True),

@@ -144,10 +144,10 @@ class Repo:
     def summary(self, task=None):
         return summary_text(report_at(at_gate(self.store, task)))
 
-    def approve(self, task=None, waiver=None, through=None):
+    def approve(self, task=None, waiver=None, through=None, **said):
         gate = at_gate(self.store, task, waiving=bool(waiver))
         return approve(
-            self.store, task, channel="terminal", digest=gate.digest, waiver=waiver, through=through
+            self.store, task, channel="terminal", digest=gate.digest, waiver=waiver, through=through, **said
         )
 
     def reject(self, reason, task=None):

@@ -57,7 +57,7 @@ def test_a_skill_conforms_and_names_only_what_exists(name):
         *Status.__args__,
         "arc",
         "check",
-        *("break", "open_findings"),
+        *("break", "open_findings", "nits"),
         "files",
     }
     known |= {path.stem for path in (ROOT / "agents").iterdir()}

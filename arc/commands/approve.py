@@ -148,7 +148,9 @@ def at_gate(store: Store, name: str | None, *, waiving: bool = False) -> Gate:
     task = gate.task
     if gate.name == PLAN and gate.reading.plan is None and gate.reading.error:
         raise gate.reading.error  # no waiver helps: the engine could not tell which files may change
-    if not waiving and (gate.standing.status != "waiting" or gate.reading.error):
+    if not waiving and gate.standing.status == "waiting" and gate.reading.error:
+        raise gate.reading.error
+    if not waiving and gate.standing.status != "waiting":
         changed = task.submission and task.submission["phase"] == gate.name
         cause = (
             "changed after it was submitted"

@@ -50,6 +50,7 @@ class Found(Row):
     why: NotRequired[str]
     approaches: NotRequired[str]
     rejections: NotRequired[list[str]]
+    answers: NotRequired[list[str]]
     promises: NotRequired[list[Promise]]
 
 
@@ -199,6 +200,10 @@ def _with_reasons(store: Store, task: Task, path: str, renames: Renames, found: 
         found["why"] = within_bytes(why.text, 500)
     if approaches := artifact.section("Approaches"):
         found["approaches"] = within_bytes(approaches.text, 900)
+    if task.answers:
+        found["answers"] = [
+            within_bytes(f"{answer['ask']} {answer['answer']}", 300) for answer in task.answers
+        ]
     if rejections := [timeline.detail(task, e) for e in reversed(history) if e["kind"] == "rejected"]:
         found["rejections"] = [within_bytes(text, 300) for text in rejections[:_MOST_MATCHES]]
     return found
@@ -289,6 +294,7 @@ def _found(found: "Found") -> Iterator[Line]:
         *(("promise", f"{p['name']} {p['text']}  $ {p['check']}") for p in found.get("promises", [])),
         ("why", found.get("why")),
         ("approaches", found.get("approaches")),
+        *(("answered", text) for text in found.get("answers", [])),
         *(("sent back", text) for text in found.get("rejections", [])),
         ("read", found.get("plan")),
     ]

@@ -69,6 +69,15 @@ def new(
     artifacts.lay_out(store, task, None if source is None else _read_source(source))
     note_start(store, task.id, tree, began_here=True, amends=task.amends)
     _keep_request(store, task, request, client)
+    if (
+        tree.git and tree.dirty
+    ):  # a test that is not committed yet judges the work too, and may have to be put back
+        with suppress(ArcError, OSError):
+            tree.keep_snapshot(
+                task.id,
+                [(path, change["after"]) for path, change in tree.dirty.items()],
+                [task.id, *tasks.read_taken(store).ids],
+            )
     with store.lock():
         take_up(store, task.id)  # first, so that no task of this checkout is ever without its gates
         store.write_state(task.state)

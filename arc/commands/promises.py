@@ -6,16 +6,21 @@ from typing import Annotated, NotRequired, TypedDict
 import typer
 
 from arc.checks import exclusive, running
+from arc.checks.output import excerpt
 from arc.commands import Line, project_store, reply
 from arc.commands.arguments import located
 from arc.commands.verify import Progress, report_check
 from arc.gate.report import report_from_history
 from arc.history.promises import Promises, is_within, path_from_root
 from arc.rules.errors import ArcError
+from arc.rules.evidence import finds_no_test
 from arc.rules.shapes import Result
 from arc.rules.text import count, flat, within_bytes
 from arc.store import Store, tasks
 from arc.store.settings import load_config
+
+_OUTPUT_BYTES = 2_400
+_MOST_NAMED = 3
 
 
 def command(
@@ -28,7 +33,6 @@ def command(
 
     Example: arc promises --file src/auth --run
     """
-
     store, path = project_store(), located(file)
     reply(run_promises(store, path, report_check) if run else list_promises(store, path), _lines)
 
@@ -94,12 +98,18 @@ def run_promises(store: Store, file: str | None, progress: Progress) -> PromiseL
         progress(number, len(commands), command, results[command])
     for promise in promises:
         result = results[promise["check"]]
-        promise["kept"] = result["exit"] == 0 and ("counts" not in result or result["counts"]["passed"] > 0)
+        promise["kept"] = result["exit"] == 0 and (not finds_no_test(result))
     if broken := [promise for promise in promises if not promise["kept"]]:
         lines = [f"{len(broken)} of {count(len(promises), 'promise')} broken."]
-        for command in dict.fromkeys(promise["check"] for promise in broken):
-            lines += [f"{p['name']} {p['text']} ({p['title']})" for p in broken if p["check"] == command]
-            lines += [f"$ {command}", results[command]["output"] or "It ran no test, or printed nothing."]
-        hint = "Mend the code in a task. To end a promise, list it under `retires` in that task's plan."
+        failing = list(dict.fromkeys(promise["check"] for promise in broken))
+        for command in failing:
+            own = [promise for promise in broken if promise["check"] == command]
+            output = excerpt(results[command].get("output", ""), _OUTPUT_BYTES // len(failing) + 1)
+            lines += [f"$ {command}", output or "It ran no test, or printed nothing."]
+            lines += [f"{p['name']} {flat(p['text'])} ({p['title']})" for p in own[:_MOST_NAMED]]
+            lines += [f"and {len(own) - _MOST_NAMED:,} more"] if own[_MOST_NAMED:] else []
+        hint = "Mend the code in a task. To end a promise, a person runs `arc retire PROMISE -m WHY`."
+        if any(finds_no_test(results[command]) for command in failing):
+            hint = f"If a test moved, a person gives it a new check: `arc retire PROMISE -m WHY --check CMD`. {hint}"
         raise ArcError("promises_broken", "\n".join(lines), hint)
     return {"promises": promises}

@@ -7,7 +7,7 @@ import typer
 from arc.commands import caller, project_store, reply
 from arc.commands.arguments import TaskArgument, TaskOption, either
 from arc.commands.view import TaskView, choose_task, end_with_next, plan_in_force, task_lines, view, view_of
-from arc.gate import Gate, passing
+from arc.gate import Gate, artifacts, passing
 from arc.gate.notes import cannot_start
 from arc.rules.text import checked_reason
 from arc.store import Store
@@ -26,6 +26,9 @@ def submit(store: Store, name: str | None, client: str | None, blocked: str | No
         if (error := gate.refusal()) and (gate.reading.error or not is_blocked):
             raise error
         if gate.standing.status != "waiting":
+            if gate.phase.get("review"):
+                artifacts.withdraw_unwritten(store, task)
+                gate = Gate.inspect(store, task, gate.work)
             _bring(gate, blocked if error else None)
     # A task that waits is as it was a moment ago, so that look at the work tree will do.
     shown = view_of(store, task, gate.work, client) if task.submission else view(store, task, client)

@@ -12,12 +12,13 @@ from arc.commands import Line, Span
 from arc.gate import Gate
 from arc.rules import limits
 from arc.rules.errors import ArcError
+from arc.rules.evidence import approved_checks
 from arc.rules.requirements import Next, next_action
 from arc.rules.shapes import PLAN, Answer, Concern, Plan
 from arc.rules.standing import Status
 from arc.rules.task import Task
 from arc.rules.text import some
-from arc.store import Store, rescue, tasks
+from arc.store import LOCAL, Store, rescue, tasks
 from arc.store.git import head_name
 from arc.store.index import list_tasks
 from arc.store.state import state_path
@@ -93,6 +94,7 @@ class TaskView(TypedDict):
     next: Next
 
 
+UNSETTLED = f"{LOCAL}/unsettled.json"
 View = TypeVar("View", bound=TaskView)
 
 
@@ -137,8 +139,19 @@ def view_of(store: Store, task: Task, work: Work | None, client: str | None) -> 
     if command := running_check(store, task.id):
         text = f"The checks are running: {command}. `verify --needed` waits for them."
         result["next"] = {"actor": "agent", "verb": "verify", "text": text}
-    if gate and (note := note_on_branch(task, gate.work) or _note_on_queue(store, task)):
-        result["notes"] = [note]
+    notes = [note_on_branch(task, gate.work) or _note_on_queue(store, task)] if gate else []
+    if (
+        gate
+        and not command
+        and (left := [c.command for c in approved_checks(task) if c.command in unsettled(store)])
+    ):
+        notes.append(
+            f"`{left[0]}` last ran on a break or old tests, which its build output may keep. Run `verify --needed`."
+        )
+    if any(notes):
+        result["notes"] = list(filter(None, notes))
+    if task.closed and not task.dropped and work:
+        result["next"] = _once_done(store, task, work) or result["next"]
     return end_with_next(result)
 
 
@@ -163,6 +176,37 @@ def plan_in_force(store: Store, task: Task, client: str | None) -> Plan:
             "queued", f"Task {task.id} comes after task {standing.waits_for}, which is not done.", hint
         )
     raise ArcError("stale", f"Task {task.id} is not as it was approved.", hint)
+
+
+def unsettled(store: Store) -> list[str]:
+    """The checks whose last run was not on the true code."""
+    return list(store.read_own(UNSETTLED).get("checks", []))
+
+
+def _once_done(store: Store, task: Task, work: Work) -> Next | None:
+    """What the person asked for with `--then`, as far as it is still to do; and the next approved task in the queue."""
+    git, deeds = work.tree.git, []
+    if git and task.then and work.tree.is_dirty(state_path(task.id)):
+        on_a_branch = " on a branch of its own," if task.then == "pr" else ""
+        deeds.append(f"commit the code{on_a_branch} with these: {' '.join(task.own_files)}")
+    if (
+        git
+        and task.then == "pr"
+        and (deeds or not git.text("branch", "--remotes", "--contains", "HEAD", check=False))
+    ):
+        deeds.append(
+            "push the branch; and open a pull request whose text is what `arc check --format markdown` prints"
+        )
+    asked = f" The person asked you to {'; '.join(deeds)}." if deeds else ""
+    queued = next((other.id for other in taken_up(store) if other.after == task.id and other.plan), None)
+    if queued:
+        first = f"Done.{asked}" if asked else next_action(task, tasks.glance(store, task))["text"] + "."
+        return {
+            "actor": "agent",
+            "verb": "resume",
+            "text": f"{first} Task {queued} is approved and comes next: `resume` it.",
+        }
+    return {"actor": "agent", "verb": None, "text": f"Done.{asked}"} if asked else None
 
 
 def _ways_to_decide(gate: Gate, client: str | None) -> str:

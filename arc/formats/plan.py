@@ -140,7 +140,9 @@ def read_plan(
     plan = _as_plan(parsed)
     _check_entries(document, parsed)
     _check_ids(document, parsed)
-    _link(document, plan)
+    _link(document, plan, needs_steps=phase["template"] != "retire.md.j2")
+    if not document.problems:
+        _add_moves(document, plan)
     usable = not document.problems and artifact.frontmatter_is_filled
     _check_purpose(document, plan, phase, rules)
     for kind in ("criteria", "retires"):
@@ -160,6 +162,18 @@ def _as_plan(parsed: PlanFile) -> Plan:
     plan["criteria"] = [pruned(criterion, "keeps", "once") for criterion in plan["criteria"]]
     plan["retires"] = [pruned(retirement, "check") for retirement in plan["retires"]]
     return cast(Plan, pruned(plan, "retires", "choices", "outdates"))
+
+
+def _add_moves(document: Document, plan: Plan) -> None:
+    """A promise's check follows a file that is written as `old -> new`."""
+    for step, written in zip(plan["steps"], document.data.get("steps", []), strict=False):
+        files = written.get("files", [])
+        pairs = [
+            read_paths(entry) for entry in ([files] if isinstance(files, str) else files) if "->" in entry
+        ]
+        pairs = [[path.removesuffix("/**") for path in pair] for pair in pairs if len(pair) == 2]
+        if moves := {old: new for old, new in pairs if "*" not in old + new}:
+            step["moves"] = moves
 
 
 def _check_entries(document: Document, parsed: PlanFile) -> None:
@@ -191,7 +205,7 @@ def _check_ids(document: Document, parsed: PlanFile) -> None:
             seen.add(folded(id))
 
 
-def _link(document: Document, plan: Plan) -> None:
+def _link(document: Document, plan: Plan, *, needs_steps: bool) -> None:
     """Spell each reference as the id that it names."""
 
     def resolved(place: Place, references: list[str], ids: list[str]) -> list[str]:
@@ -205,7 +219,7 @@ def _link(document: Document, plan: Plan) -> None:
         return [known[folded(word)] for word in words if folded(word) in known]
 
     steps = plan["steps"]
-    if not steps and (document.lacks(("steps",)) or not document.problems):
+    if needs_steps and not steps and (document.lacks(("steps",)) or not document.problems):
         document.report((), "The plan has no `steps`.")
     for i, step in enumerate(steps):
         step["covers"] = resolved(("steps", i, "covers"), step["covers"], [c["id"] for c in plan["criteria"]])

@@ -62,11 +62,13 @@ class PhaseEntry(Written):
     template: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
     """A file in .arc/templates/, or a built-in one. Left out, the artifact is laid out from `sections`."""
     writes: PatternList = Field(default=[])
-    """What may be written: `steps`, `tests`, `code`, `docs`, or patterns from the project's root."""
+    """What may be written: `steps`, `tests`, `code`, `docs`, `doc-comments`, or patterns from the project's root."""
     requires: Names = Field(default=[], json_schema_extra={"items": {"enum": [*_REQUIREMENTS]}})
     """What `submit` insists on."""
     gate: bool = True
     """Whether a person must approve."""
+    review: bool = False
+    """Whether the phase ends in a review, as `verdicts` asks for, that may be left out."""
     baseline: bool = False
     """Whether the phase begins with one run of the checks."""
     skill: Annotated[Literal["plan", "impl", "verify", "docs", "do"] | None, AnyCase] = None
@@ -107,7 +109,8 @@ def read_workflow(text: str, path: str) -> Workflow:
     if parsed is None or document.problems:
         hint = "Mend the file. `arc workflow eject feature` writes a valid one to start from."
         raise refusal("invalid_workflow", path, document.problems, hint)
-    return cast(Workflow, parsed.model_dump(exclude={"name"}))
+    unset = {i: {"review"} for i, phase in enumerate(parsed.phases) if not phase.review}
+    return cast(Workflow, parsed.model_dump(exclude={"name": True, "phases": unset}))
 
 
 def _check_order(document: Document, phases: list[PhaseEntry]) -> None:
@@ -130,6 +133,8 @@ def _check_order(document: Document, phases: list[PhaseEntry]) -> None:
                 )
         if after_plan and phase is phases[-1] and {"evidence", "failing_check"}.isdisjoint(phase.requires):
             phase.requires = [*phase.requires, "evidence"]  # no task ends on code that was not checked
+        if phase.review and not after_plan:
+            document.report(("phases", i, "review"), "Only a phase after `plan` can end in a review.")
         if not after_plan and set(phase.writes) & set(KEYWORDS):
             document.report(
                 ("phases", i, "writes"), "Only a phase after `plan` can write what the plan names."
@@ -142,7 +147,7 @@ def _check_order(document: Document, phases: list[PhaseEntry]) -> None:
 def _fill_defaults(phase: PhaseEntry, after_plan: bool) -> None:
     if phase.name == PLAN:
         phase.template = phase.template or "plan.md.j2"
-    elif phase.sections or "verdicts" in phase.requires:
+    elif phase.sections or phase.review or "verdicts" in phase.requires:
         phase.template = phase.template or "report.md.j2"
     if phase.skill is None:
         by_name = phase.name if phase.name in ("impl", "verify", "docs") else "impl"

@@ -9,7 +9,8 @@ from arc.rules import digest
 from arc.rules.concerns import Concerns, concerns_at
 from arc.rules.errors import ArcError
 from arc.rules.evidence import Evidence, breaks_to_try, evidence_now, review_approved, trials_now
-from arc.rules.requirements import Unmet, unmet, with_work
+from arc.rules.requirements import Unmet, coding_phase, unmet, with_work
+from arc.rules.scope import COMMENTS, Scope
 from arc.rules.shapes import DONE, PLAN, Choice, Promise, Review, Rules, Trial
 from arc.rules.standing import Standing, judges_code, standing_of
 from arc.rules.task import Task, only_adds_files
@@ -30,9 +31,9 @@ class Gate:
         self.judges_code = judges_code(task, self.phase)
 
     @classmethod
-    def inspect(cls, store: Store, task: Task) -> "Gate":
+    def inspect(cls, store: Store, task: Task, work: Work | None = None) -> "Gate":
         """For a submission or a decision: its digest names the very bytes that were parsed and will be shown."""
-        gate = cls(store, tasks.require_open(task))
+        gate = cls(store, tasks.require_open(task), work)
         if gate.work.tree.git and (unfinished := gate.work.tree.git.unfinished()):
             raise ArcError(
                 "git_busy", f"A {unfinished} is in progress.", "Finish or abort it, then try again."
@@ -86,7 +87,8 @@ class Gate:
 
         promises, left_out = Promises(self.store).inherited_by(task, self.reading.plan, self.rules)
         if task.grant and self.widens:  # nobody is there to approve another command
-            return task.promises, [*left_out, *(p["name"] for p in promises if p not in task.promises)]
+            known = {promise["check"] for promise in task.promises}
+            return task.promises, [*(p["name"] for p in promises if p["check"] not in known), *left_out]
         return promises, left_out
 
     @property
@@ -99,7 +101,8 @@ class Gate:
 
     @property
     def has_review(self) -> bool:
-        return "verdicts" in self.phase["requires"]
+        is_there = self.phase.get("review", False) and self.name in self.task.state["artifacts"]
+        return "verdicts" in self.phase["requires"] or (is_there and self.reading.review is not None)
 
     @cached_property
     def review(self) -> Review | None:
@@ -127,7 +130,36 @@ class Gate:
         if self.has_review and (untried := breaks_to_try(self.task, self.work, self.reading.breaks)):
             cause = f"The break of {some(list(untried))} has not been tried on this code."
             found.append(Unmet("no_evidence", cause, "verify", "Run `verify --needed`."))
+        if (
+            COMMENTS in self.phase["writes"]
+            and "steps" not in self.phase["writes"]
+            and (edited := self._code_edited())
+        ):
+            cause = f"Here only comments may change in the steps' files, and more has in {some(edited)}."
+            found.append(
+                Unmet("stale", cause, "reopen", f"Undo that, or `reopen {coding_phase(self.task)}`.")
+            )
         return found
+
+    def _code_edited(self) -> list[str]:
+        """The steps' files that differ in more than comments from what the last gate passed."""
+        task, changes, tree = self.task, self.work.changes, self.work.tree
+        others = Scope.of(
+            {**self.phase, "writes": [w for w in self.phase["writes"] if w != COMMENTS]},
+            task.plan,
+            task.rules,
+        )
+        passed = {path: change["before"] for path, change in changes.files.items()}
+        passed |= {path: change["after"] for path, change in task.accepted.items()}
+        edited = [
+            p for p in passed.keys() - set(changes.approved) if task.scope.allows(p) and not others.allows(p)
+        ]
+        versions = {path: (passed[path], tree.files.get(path)) for path in sorted(edited)}
+        return [
+            p
+            for p, sides in versions.items()
+            if not _differ_in_comments(p, *(tree.read(p, side) for side in sides))
+        ]
 
     def refusal(self) -> ArcError | None:
         """Why this cannot be submitted, with every problem at once."""
@@ -182,3 +214,20 @@ class Gate:
         asked = self.reading.plan.get("choices", []) if self.reading.plan else []
         answered = {answer["id"] for answer in self.task.answers_to(asked)}
         return [choice for choice in asked if choice["id"] not in answered]
+
+
+def _differ_in_comments(path: str, old: bytes | None, new: bytes | None) -> bool:
+    """And in nothing else. In a language that Pygments does not know, any change is one of code."""
+    from pygments.lexers import find_lexer_class_for_filename
+    from pygments.token import Comment, String
+
+    lexer = find_lexer_class_for_filename(path)
+    if old is None or new is None or lexer is None:
+        return False
+
+    def code(content: bytes) -> list[str]:
+        tokens = lexer().get_tokens(content.decode(errors="replace"))
+        prose = (Comment, Comment.Single, Comment.Multiline, Comment.Special, String.Doc)
+        return "".join(" " if kind in prose else text for kind, text in tokens).split()
+
+    return code(old) == code(new)

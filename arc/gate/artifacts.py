@@ -8,6 +8,7 @@ from jinja2 import FunctionLoader, StrictUndefined, TemplateNotFound
 from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from arc.checks import lint
 from arc.formats import refusal
 from arc.formats.markdown import KOREAN_HEADINGS, Artifact, import_into
 from arc.formats.plan import read_plan
@@ -15,7 +16,7 @@ from arc.formats.review import read_review
 from arc.rules import limits
 from arc.rules.errors import ArcError, ErrorCode
 from arc.rules.shapes import PLAN, Break, Phase, Plan, Review
-from arc.rules.task import Task, has_artifact
+from arc.rules.task import Task, has_artifact, is_review
 from arc.rules.text import as_text, printable, slug_of
 from arc.store import Folder, Store, read_bundled, tasks
 from arc.store.settings import load_config, rules_for
@@ -33,7 +34,7 @@ class Reading(NamedTuple):
 def lay_out(store: Store, task: Task, source: str | None = None) -> None:
     """Write the present phase's artifact from its template, around any `source`. One that is there stays."""
     phase, state = task.phase, task.state
-    if task.closed or not has_artifact(phase):
+    if task.closed or not has_artifact(phase) or (phase.get("review") and task.submission):
         return
     folder = "plans" if phase["name"] == PLAN else "reports"
     new_path = f".arc/{folder}/{task.id}-{slug_of(state['slug'])}.{slug_of(phase['name'])}.md"
@@ -43,11 +44,22 @@ def lay_out(store: Store, task: Task, source: str | None = None) -> None:
         store.save(path, import_into(blank, source) if source else blank)
 
 
+def withdraw_unwritten(store: Store, task: Task) -> None:
+    """A review that may be left out, and was not begun, leaves no file behind."""
+    phase = task.phase
+    if phase.get("review") and phase["name"] in task.state["artifacts"]:
+        reading = read(store, task, phase)
+        if reading.review is None and reading.error is None:
+            store.discard(task.state["artifacts"].pop(phase["name"]))
+
+
 def read(store: Store, task: Task, phase: Phase) -> Reading:
     if not has_artifact(phase):
         return Reading()
     path = task.state["artifacts"].get(phase["name"])
     content = store.read_whole(path, limits.ARTIFACT_BYTES) if path else None
+    if phase.get("review") and content is None:
+        return Reading()
     if not path or content is None:
         hint = f"Run `resume` on task {task.id} to have it written again."
         raise ArcError("no_artifact", f"{path or 'The ' + phase['name']} is missing.", hint)
@@ -55,12 +67,19 @@ def read(store: Store, task: Task, phase: Phase) -> Reading:
     text = as_text(content, path)
     artifact, plan, review = Artifact(text), None, None
     breaks: dict[str, Break] = {}
-    problems = artifact.unfilled(phase["sections"], Artifact(_blank(store, task, phase)))
+    blank = _blank(store, task, phase)
+    if phase.get("review") and text == blank:
+        return Reading(text, tasks.artifact_digest(task, phase["name"], content))
+    problems = artifact.unfilled(phase["sections"], Artifact(blank))
     if phase["name"] == PLAN:
-        plan, more = read_plan(artifact, phase, rules_for(store, task))
+        plan, more = read_plan(
+            artifact, phase, rules_for(store, task), lint=lambda check: lint.misjudged(check, store.root)
+        )
         problems += more
-    elif "verdicts" in phase["requires"] and task.plan:
-        review, breaks, more = read_review(artifact, task.plan, rules_for(store, task))
+    elif is_review(phase) and task.plan:
+        review, breaks, more = read_review(
+            artifact, task.plan, rules_for(store, task), owed=list(task.to_follow)
+        )
         problems += more
     code: ErrorCode = "invalid_plan" if phase["name"] == PLAN else "invalid_report"
     error = refusal(code, path, problems, "Mend them all, then `submit` again.") if problems else None
@@ -77,6 +96,7 @@ def _blank(store: Store, task: Task, phase: Phase) -> str:
         "steps": task.plan["steps"] if task.plan else [],
         "principles": rules["principles"],
         "lenses": rules["lenses"],
+        "to_follow": task.to_follow,
     }
     return render_template(store, phase["template"] or "", load_config(store)["language"], values)
 

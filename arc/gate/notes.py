@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from arc.checks import lint
 from arc.gate import Gate
 from arc.history.promises import Promises
-from arc.rules.evidence import Evidence, break_of, checks_of, runs_on
+from arc.rules.evidence import break_of, checks_of, runs_on
+from arc.rules.requirements import seen_to_fail
 from arc.rules.scope import Scope, overlap, step_patterns, untouched
-from arc.rules.shapes import Plan
-from arc.rules.text import count, some
+from arc.rules.shapes import PLAN, Plan
+from arc.rules.text import some
 from arc.store import tasks
 from arc.store.index import list_tasks
 from arc.store.tasks import other_worktrees
@@ -20,15 +21,20 @@ def notes_at(gate: Gate) -> Iterator[str]:
     if lost := gate.work.changes.lost:
         yield f"Uncommitted changes from before the task are gone (stashed, or lost?): {some(lost)}"
     if (left_out := gate.inherited[1]) and (
-        gate.reading.plan or any(a.get("widens") for a in gate.task.unattended)
+        gate.reading.plan or any(a["phase"] == PLAN for a in gate.task.unattended)
     ):
-        yield f"Promises that this task does not run (`arc promises --run` does): {some(left_out, 20)}"
+        yield f"Promises that this task does not run (`arc promises --run` does): {', '.join(left_out)}"
     if gate.reading.plan:
         yield from _of_plan(gate, gate.reading.plan)
     elif gate.task.plan and gate.judges_code:
         yield from _of_checks(gate, gate.task.plan)
         yield from _of_steps(gate, gate.task.plan)
         yield from _of_breaks(gate)
+        yield from (
+            f"A nit, not mended: {nit}" for nit in (gate.review.get("nits", []) if gate.review else [])
+        )
+        if gate.phase.get("review") and not gate.has_review:
+            yield "No agent reviewed this change."
         yield from _promises_at_risk(gate)
 
 
@@ -61,12 +67,11 @@ def _of_plan(gate: Gate, plan: Plan) -> Iterator[str]:
 def _of_checks(gate: Gate, plan: Plan) -> Iterator[str]:
     must_change = {criterion["id"] for criterion in plan["criteria"] if not criterion.get("keeps")}
     proven = {trial["id"] for trial in gate.trials or [] if trial["outcome"] == "caught"}
+    proven.update(seen_to_fail(gate.task, None))
     for evidence in gate.evidence:
         doubtful = [id for id in evidence.check.criteria if id in must_change - proven]
         if doubtful and not gate.task.amends and evidence.before and evidence.before["exit"] == 0:
             yield f"The check of {some(doubtful)} passed before any work, so it may prove nothing."
-        if (gone := _tests_gone(evidence)) > 0:
-            yield f"The check {evidence.check.name} has {count(gone, 'test')} fewer than before the work."
         if evidence.was_broken:
             yield f"The promise {evidence.check.name} was broken before the work, and still is."
     wants_baseline = any(phase["baseline"] for phase in gate.task.phases.values())
@@ -77,13 +82,6 @@ def _of_checks(gate: Gate, plan: Plan) -> Iterator[str]:
         and not any(run.get("baseline") for run in gate.task.runs)
     ):
         yield "The checks were not run before the work, so one may have passed all along."
-
-
-def _tests_gone(evidence: Evidence) -> int:
-    before, now = (result and result.get("counts") for result in (evidence.before, evidence.result))
-    if not before or not now or evidence.outcome != "passed":
-        return 0
-    return before["passed"] + before["failed"] + before["skipped"] - now["passed"] - now["skipped"]
 
 
 def _of_steps(gate: Gate, plan: Plan) -> Iterator[str]:

@@ -14,6 +14,14 @@ from arc.store import Store, tasks
 from arc.store.editing import stamp
 
 _log = logging.getLogger(__name__)
+_MAY_SEND_IT_BACK = (
+    "check_failed",
+    "not_met",
+    "tests_not_run",
+    "test_changed",
+    "break_survived",
+    "open_finding",
+)
 
 
 def needs_person(gate: Gate) -> bool:
@@ -22,8 +30,18 @@ def needs_person(gate: Gate) -> bool:
         return not (task.grant and gate.widens)
     granted = task.is_granted(gate.name)
     if granted and gate.phase is not task.last_phase:
-        return False
+        return _only_docs_are_left(gate) and any(
+            concern["code"] in _MAY_SEND_IT_BACK and not task.person_saw(concern)
+            for concern in gate.concerns.present
+        )
     return (gate.phase["gate"] and not granted) or not all(map(task.person_saw, gate.concerns.every))
+
+
+def _only_docs_are_left(gate: Gate) -> bool:
+    """And the person would not be asked before them. Docs for work that is then sent back are written twice."""
+    later = [gate.task.phases[name] for name in gate.later_phases]
+    writes_code = any({"steps", "code", "tests"} & set(phase["writes"]) for phase in later)
+    return not writes_code and gate.task.is_granted(later[-1]["name"])
 
 
 def drafted(gate: Gate) -> Drafted:
@@ -84,7 +102,7 @@ def _approval(gate: Gate, *, by_person: bool) -> Approval:
         "digest": gate.digest,
         **_contents(gate, accepting=by_person),
     }
-    if concerns := gate.concerns.every if by_person else gate.concerns.present:
+    if concerns := gate.concerns.accepted if by_person else gate.concerns.present:
         event["concerns"] = concerns
     if gate.name == PLAN:
         event["rules"] = gate.rules

@@ -5,14 +5,15 @@ It is built from the work tree for an open task, and from the history for a clos
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from arc.changes import diffs
 from arc.changes.tree import Tree
 from arc.formats.markdown import Artifact, has_text
-from arc.gate import Gate
+from arc.gate import Gate, artifacts
 from arc.gate.notes import notes_at
-from arc.rules.concerns import concerns_in_history
+from arc.rules.concerns import concerns_in_history, of_review
 from arc.rules.errors import ArcError
 from arc.rules.evidence import Evidence, checks_of, evidence_in_history, review_approved
 from arc.rules.requirements import seen_to_fail
@@ -35,7 +36,7 @@ from arc.rules.shapes import (
     Verdict,
 )
 from arc.rules.standing import Standing
-from arc.rules.task import Task, step_digest
+from arc.rules.task import Task, is_review, step_digest
 from arc.store import Store, tasks
 
 
@@ -158,7 +159,7 @@ class Report(NamedTuple):
     def review_is_new(self) -> bool:
         """Is there a review that no person has decided on?"""
         passed_unattended = any("verdicts" in approval for approval in self.task.unattended)
-        return self.review is not None and ("verdicts" in self.standing.gate["requires"] or passed_unattended)
+        return self.review is not None and (is_review(self.standing.gate) or passed_unattended)
 
     @property
     def rows(self) -> list[Row]:
@@ -241,7 +242,7 @@ def report_at(gate: Gate) -> Report:
         evidence=[known.get(c.command, Evidence(c, "not run"))._replace(check=c) for c in checks],
         seen_to_fail=seen_to_fail(task, gate.work),
         review=gate.review,
-        trials=gate.trials or [],
+        trials=[] if gate.name == PLAN else gate.trials or [],
         risks=_quote(_plan_text(documents), ["Risks"]),
         choices=gate.choices,
         covers_code=gate.judges_code,
@@ -254,10 +255,15 @@ def report_at(gate: Gate) -> Report:
 
 def report_from_history(store: Store, task: Task) -> Report:
     documents, (review, trials) = list(_documents(store, task)), review_approved(task)
+    concerns = concerns_in_history(task)
+    if task.dropped and is_review(task.phase):  # its last review was never approved
+        with suppress(ArcError):
+            review, trials = artifacts.read(store, task, task.phase).review, None
+        concerns[:0] = of_review(task, review, None) if review else []
     return Report(
         task=task,
         standing=tasks.glance(store, task),
-        concerns=concerns_in_history(task),
+        concerns=concerns,
         notes=[],
         unmet=[],
         documents=documents,
@@ -330,7 +336,7 @@ def _why(task: Task, documents: Sequence[Document]) -> str:
 def _findings(task: Task, documents: Sequence[Document]) -> Quote | None:
     for document in reversed(documents):
         phase = task.phases.get(document.phase)
-        if phase and "verdicts" in phase["requires"]:
+        if phase and is_review(phase):
             return _quote(document.text, ["Findings", *phase["sections"]])
     return None
 

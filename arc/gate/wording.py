@@ -15,6 +15,7 @@ THROUGH_DONE = (
     "The later gates then pass unless a concern comes up, and so do follow-ups in scope until it is merged."
 )
 _MOST_FILES = 15
+_MOST_PROMISES = 6
 _MOST_QUOTED_LINES = 20
 _OUTPUT_LINES = 4
 
@@ -156,10 +157,15 @@ def _plan(report: Report, plan: Plan) -> list[Line]:
 def _promises(report: Report, plan: Plan) -> Iterator[Line]:
     new = [promise for promise in report.promises if promise not in report.task.promises]
     for command in dict.fromkeys(promise["check"] for promise in new):
-        yield from (Line("plain", f"{p['name']} {p['text']}") for p in new if p["check"] == command)
-        yield Line("warn", f"   $ {command}")
+        own = [promise for promise in new if promise["check"] == command]
+        total = len(own) + sum(promise.get("more", 0) for promise in own)
+        is_named = len(new) <= _MOST_PROMISES and total == len(own)
+        yield from (Line("plain", f"{promise['name']} {promise['text']}") for promise in own if is_named)
+        was = next((f"  (it was: {promise['was']})" for promise in own if "was" in promise), "")
+        yield Line("warn", f"   $ {command}{was}{'' if is_named else '  for ' + count(total, 'promise')}")
     for retired in plan.get("retires", []):
-        yield Line("bad", f"{retired['promise']} is retired: {retired['why']}")
+        deed = f"gets the check `{retired['check']}`" if "check" in retired else "is retired"
+        yield Line("bad", f"{retired['promise']} {deed}: {retired['why']}")
 
 
 def _files_in_scope(report: Report) -> Iterator[Line]:
@@ -212,6 +218,14 @@ def _check(evidence: Evidence) -> Iterator[Line]:
 
 
 def _verdicts(report: Report) -> Iterator[Line]:
+    if report.review and "reviewer" in report.review:
+        is_fresh = report.review["reviewer"] == "fresh"
+        yield Line(
+            "quiet" if is_fresh else "warn",
+            "reviewed by a fresh agent" if is_fresh else "reviewed by its author",
+        )
+    for followed in report.review.get("followed", []) if report.review else []:
+        yield Line("plain", f"{followed['id']} followed: {followed['how']}")
     for row in report.rows:
         if row.verdict:
             met = row.verdict["met"]

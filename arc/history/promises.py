@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -15,7 +16,7 @@ from arc.changes.tree import Tree
 from arc.rules.errors import ArcError
 from arc.rules.evidence import checks_of, evidence_in_history, review_approved
 from arc.rules.scope import Patterns, Scope, overlap, step_patterns
-from arc.rules.shapes import Plan, Promise, Rules
+from arc.rules.shapes import STATE_VERSION, Plan, Promise, Rules
 from arc.rules.task import Task
 from arc.rules.text import folded, some
 from arc.store import LOCAL, Store, tasks
@@ -71,6 +72,8 @@ class Renames:
 
 _LEGACIES = f"{LOCAL}/promises.json"
 _MOST_COMMANDS = 50
+_NAMED_TO_A_COMMAND = 3
+_MOST_LEFT_OUT = 20
 
 
 class _Legacy(TypedDict):
@@ -83,7 +86,8 @@ class _Legacy(TypedDict):
     files: list[str]
     promises: list[Promise]
     seconds: dict[str, float]
-    retires: list[str]
+    plan: Plan | None
+    """Only the part that ends or changes earlier promises."""
 
 
 class InForce(NamedTuple):
@@ -116,54 +120,64 @@ class Promises:
                     named[path] = names[-1] if wanted is None or any(map(wanted, names)) else None
                 if name := named[path]:
                     files.setdefault(legacy["owner"], []).append(name)
-        retired = [name for legacy in self._legacies for name in legacy["retires"]]
+        in_force: list[tuple[Promise, str]] = []
+        for legacy in reversed(self._legacies):
+            if plan := legacy["plan"]:
+                in_force = [(after, owner) for p, owner in in_force if (after := _under(plan, p))]
+            in_force += [(promise, legacy["owner"]) for promise in reversed(legacy["promises"])]
         return [
-            InForce(promise, legacy["owner"], files.get(legacy["owner"], []))
-            for legacy in self._legacies
-            for promise in legacy["promises"]
-            if (wanted is None or legacy["owner"] in files) and not _is_among(promise, retired)
+            InForce({"name": p["name"], "text": p["text"], "check": p["check"]}, owner, files.get(owner, []))
+            for p, owner in reversed(in_force)
+            if wanted is None or owner in files
         ]
 
     def inherited_by(self, task: Task, plan: Plan, rules: Rules) -> Inherited:
-        """As many as fit the time, those of the tasks that share the most with the plan first."""
-        ahead, retired = list(self._queued_ahead(task)), _retired_by(plan)
+        """Those that the plan changes, then as many as fit the time: first of the tasks that share the most with it."""
+        ahead = list(self._queued_ahead(task))
         coming = [
             InForce(promise, id, overlap(step_patterns(theirs), step_patterns(plan)))
             for id, theirs in ahead
             for promise in _made_by(id, theirs)
         ]
-        self._refuse_unknown(retired, coming)
-        retired += [name for _, theirs in ahead for name in _retired_by(theirs)]
+        self._refuse_unknown([entry["promise"] for entry in plan.get("retires", [])], coming)
         found = [*(one for one in coming if one.files), *self.on(Patterns(step_patterns(plan)))]
-        found = [one for one in found if not _is_among(one.promise, retired)]
         is_prose = Patterns(["**/*.md", "**/*.rst", "**/*.txt"])  # every task has been in the changelog
         found.sort(key=lambda one: -sum(not is_prose(path) for path in set(one.files)))
+        changed = [after for one in self.on() if (after := _under(plan, one.promise)) and "was" in after]
+        promises = [one.promise for one in found]
+        for earlier in (*(theirs for _, theirs in reversed(ahead)), plan):
+            promises = [after for promise in promises if (after := _under(earlier, promise))]
+        by_command: dict[str, list[Promise]] = {}
+        for promise in (*changed, *(p for p in promises if p not in changed)):
+            by_command.setdefault(promise["check"], []).append(promise)
 
         seconds = {command: s for legacy in self._legacies[::-1] for command, s in legacy["seconds"].items()}
-        chosen = {check.command for check in checks_of(plan, rules)}
-        time_left, most = load_config(self._store)["promise_seconds"], len(chosen) + _MOST_COMMANDS
-        result = Inherited([], [])
-        for promise in (one.promise for one in found):
-            command = promise["check"]
-            if command not in chosen and seconds.get(command, 0) <= time_left and len(chosen) < most:
-                time_left -= seconds.get(command, 0)
-                chosen.add(command)
-            if command in chosen:
-                result.promises.append(promise)
-            else:
-                result.left_out.append(promise["name"])
-        return result
+        free = {check.command for check in checks_of(plan, rules)} | {promise["check"] for promise in changed}
+        time_left, room = load_config(self._store)["promise_seconds"], _MOST_COMMANDS
+        named: list[Promise] = []
+        left_out: list[str] = []
+        for command, own in by_command.items():
+            if command not in free and (seconds.get(command, 0) > time_left or not room):
+                left_out += [promise["name"] for promise in own]
+                continue
+            if command not in free:
+                time_left, room = time_left - seconds.get(command, 0), room - 1
+            named += own[:_NAMED_TO_A_COMMAND]
+            if more := len(own[_NAMED_TO_A_COMMAND:]):
+                named[-1] = {**named[-1], "more": more}
+        if rest := left_out[_MOST_LEFT_OUT:]:
+            left_out[_MOST_LEFT_OUT:] = [f"and {len(rest):,} more"]
+        return Inherited(named, left_out)
 
     def retirer_of(self, task_id: str) -> str | None:
-        """The latest finished task that retired one of this task's promises."""
-        own = [
-            promise
-            for legacy in self._legacies
-            if legacy["owner"] == task_id
-            for promise in legacy["promises"]
-        ]
-        retirers = (legacy for legacy in self._legacies if any(_is_among(p, legacy["retires"]) for p in own))
-        return next((legacy["owner"] for legacy in retirers), None)
+        """The latest finished task that ended or changed one of this task's promises."""
+        own: list[Promise] = []
+        found = None
+        for legacy in reversed(self._legacies):
+            if (plan := legacy["plan"]) and any(_under(plan, promise) != promise for promise in own):
+                found = legacy["owner"]
+            own += legacy["promises"] if legacy["owner"] == task_id else []
+        return found
 
     def _queued_ahead(self, task: Task) -> Iterator[tuple[str, Plan]]:
         """The open tasks that come first. What they plan will be promised by the time that this one begins."""
@@ -177,12 +191,12 @@ class Promises:
     def _refuse_unknown(self, retired: Sequence[str], coming: Sequence[InForce]) -> None:
         every = [promise for legacy in self._legacies for promise in legacy["promises"]]
         every += [one.promise for one in coming]
-        if unknown := [name for name in retired if sum(_is_among(promise, [name]) for promise in every) != 1]:
+        if unknown := [name for name in retired if sum(is_among(promise, [name]) for promise in every) != 1]:
             hint = "`arc promises` lists them. Give each as TASK.C1, then `submit` again."
             raise ArcError("invalid_plan", f"`retires` names no promise by {some(unknown)}.", hint)
 
 
-def _is_among(promise: Promise, names: Sequence[str]) -> bool:
+def is_among(promise: Promise, names: Sequence[str]) -> bool:
     """A name may give only the start of its task's id."""
     task, _, criterion = folded(promise["name"]).partition(".") if names else ("", "", "")
     written = (folded(name).partition(".") for name in names)
@@ -191,7 +205,7 @@ def _is_among(promise: Promise, names: Sequence[str]) -> bool:
 
 def _legacies(store: Store) -> dict[str, _Legacy]:
     """A state is read again only when its stat data change."""
-    key, stored = [__version__, store.root], store.read_own(_LEGACIES)
+    key, stored = [__version__, STATE_VERSION, store.root], store.read_own(_LEGACIES)
     known: dict[str, _Legacy] = stored.get("tasks", {}) if stored.get("key") == key else {}
     found: dict[str, _Legacy] = {}
     for task_id in store.task_ids():
@@ -215,7 +229,7 @@ def _legacy_of(task: Task, stamp: str | None) -> _Legacy:
         "files": [],
         "promises": [],
         "seconds": {},
-        "retires": [],
+        "plan": None,
     }
     if not task.closed or task.dropped or not task.plan:
         return legacy
@@ -231,7 +245,14 @@ def _legacy_of(task: Task, stamp: str | None) -> _Legacy:
     not_met = [f"{task.id}.{v['id']}" for v in review["verdicts"] if not v["met"]] if review else []
     made = _made_by(task.id, task.plan)
     legacy["promises"] = [p for p in made if p["check"] in legacy["seconds"] and p["name"] not in not_met]
-    legacy["retires"] = _retired_by(task.plan)
+    moving = [step for step in task.plan["steps"] if "moves" in step]
+    if moving or "retires" in task.plan:
+        legacy["plan"] = {
+            "criteria": [],
+            "steps": moving,
+            "docs": [],
+            "retires": task.plan.get("retires", []),
+        }
     return legacy
 
 
@@ -239,12 +260,34 @@ def _made_by(task_id: str, plan: Plan) -> list[Promise]:
     return [
         {"name": f"{task_id}.{criterion['id']}", "text": criterion["text"], "check": criterion["check"]}
         for criterion in plan["criteria"]
-        if criterion["check"] and not criterion.get("keeps")
+        if criterion["check"] and not criterion.get("keeps") and not criterion.get("once")
     ]
 
 
-def _retired_by(plan: Plan) -> list[str]:
-    return [entry["promise"] for entry in plan.get("retires", [])]
+def _under(plan: Plan, promise: Promise) -> Promise | None:
+    """The promise as this plan leaves it: ended, given a new check, or following a file that is moved."""
+    check = promise["check"]
+    for step in plan["steps"]:
+        for old, new in step.get("moves", {}).items():
+            check = _with_path(check, old, new)
+            if old.endswith(".py") and new.endswith(".py") and "/" in old:  # as unittest names it
+                check = _with_path(
+                    check, old[:-3].replace("/", "."), new[:-3].replace("/", "."), is_module=True
+                )
+    for entry in plan.get("retires", []):
+        if is_among(promise, [entry["promise"]]):
+            if "check" not in entry:
+                return None
+            check = entry["check"]
+    return promise if check == promise["check"] else {**promise, "check": check, "was": promise["check"]}
+
+
+def _with_path(command: str, old: str, new: str, *, is_module: bool = False) -> str:
+    """A name that the shell would split is left alone: that promise needs `retires` with a check."""
+    if not re.fullmatch(r"[\w./@+-]+", new):
+        return command
+    whole = rf"(?<![\w./-])(\./)?{re.escape(old)}(?![\w{'' if is_module else '.'}-])"
+    return re.sub(whole, lambda match: (match[1] or "") + new, command)
 
 
 def path_from_root(store: Store, file: str) -> str:

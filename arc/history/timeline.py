@@ -8,7 +8,7 @@ from statistics import median
 from typing import NamedTuple, NotRequired, TypedDict
 
 from arc.rules.shapes import PLAN, Approval, Event, Run
-from arc.rules.task import Task
+from arc.rules.task import Task, added_files
 from arc.rules.text import some
 
 
@@ -64,6 +64,10 @@ def detail(task: Task, event: Event) -> str:
     elif event["kind"] == "approved":
         if "through" in event:
             parts.append(f"granted the gates through {event['through']}")
+        parts += [
+            f"{a['id']} {a['answer']}{' (as advised)' if a['advised'] else ''}"
+            for a in event.get("answers", [])
+        ]
         if unmet := [verdict["id"] for verdict in event.get("verdicts", []) if not verdict["met"]]:
             parts.append(f"not met: {some(unmet)}")
         if accepted := event.get("out_of_scope"):
@@ -72,7 +76,12 @@ def detail(task: Task, event: Event) -> str:
 
 
 def how_it_passed(task: Task, passed: Approval) -> str:
-    if granter := task.granter(passed):
+    granter = task.granter(passed)
+    if granter and passed.get("widens"):
+        decided = [a["plan"] for a in task.chain if a["kind"] == "approved" and "plan" in a]
+        added = some(added_files(decided[-1], passed["plan"])) if decided else ""
+        how = f"{granter['by'].strip()} approved the plan, and only what was added went unseen: {added}"
+    elif granter:
         how = f"nobody looked: allowed by {granter['by'].strip()} with --through {granter.get('through')}"
     elif passed["phase"] == PLAN:
         how = f"inherited from task {task.amends}"
@@ -95,8 +104,8 @@ def remarks(event: Event) -> list[str]:
         return [text for text in (event["reason"], *comments) if text]
     if event["kind"] == "dropped" and "reason" in event:
         return [event["reason"]]
-    if event["kind"] == "approved" and "waiver" in event:
-        return [f"waived: {event['waiver']}"]
+    if event["kind"] == "approved":
+        return [*([f"waived: {event['waiver']}"] if "waiver" in event else []), *event.get("remarks", [])]
     if event["kind"] == "drafted" and "blocked" in event:
         return [f"blocked: {event['blocked']}"]
     return []

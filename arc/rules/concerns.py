@@ -1,55 +1,21 @@
 """What a person must not miss at a gate. An honest, clean task raises none."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
 
-from arc.rules.evidence import Evidence, WorkFacts, review_approved, what_failed
-from arc.rules.scope import Patterns, step_patterns
-from arc.rules.shapes import PLAN, Concern, ConcernCode, Counts, Phase, Review, Trial
+from arc.rules.evidence import (
+    NOT_RUN,
+    Evidence,
+    WorkFacts,
+    failed_count,
+    fails_as,
+    finds_no_test,
+    is_outdated,
+)
+from arc.rules.scope import Patterns
+from arc.rules.shapes import PLAN, Concern, ConcernCode, Phase, Result, Review, Trial
 from arc.rules.task import Task, added_files
 from arc.rules.text import by_folder, count, some, told_counts
-
-# How the usual runners are told to skip a test, or to expect it to fail.
-_SKIP = (
-    r"(?i:skip|xfail|expectedFailure|[@\[](?:ignore|disabled))"
-    r"|\.(?:todo|only)\b|\b(?:xit|xtest|xdescribe|pending)\b"
-)
-
-
-def not_run(task: Task, work: WorkFacts, evidence: Evidence) -> str | None:
-    """Why this check of a criterion or a promise passed with too little run, if it did."""
-    result, name = evidence.result, evidence.check.name
-    if result is None or evidence.outcome != "passed" or not evidence.check.ids or "counts" not in result:
-        return None
-    counts = result["counts"]
-    if not counts["passed"]:
-        return f"The check {name} passed, but ran no test ({told_counts(counts)})."
-    if not counts["skipped"]:
-        return None
-    skips = f"The check {name} skips {count(counts['skipped'], 'test')}"
-    is_test = Patterns(task.rules["test_files"] if task.rules else [])
-    before = _counts_before(evidence)
-    if before and not any(map(is_test, work.arrived)):
-        return (
-            f"{skips}. Before the work it skipped {before['skipped']}."
-            if counts["skipped"] > before["skipped"]
-            else None
-        )
-    # With no run to compare with, or with other people's tests pulled in since, the task's own diff must tell.
-    diff = work.diff_of([path for path in work.changes.files if is_test(path)])
-    added, removed = (
-        len(re.findall(rf"(?m)^{sign}(?!{sign}{sign}).*(?:{_SKIP})", diff)) for sign in (r"\+", "-")
-    )
-    return f"{skips}, and this task marks a test to be skipped." if added > removed else None
-
-
-def _counts_before(evidence: Evidence) -> Counts | None:
-    before = evidence.before
-    if before is None or before.get("did_not_load") or not any(before.get("counts", {}).values()):
-        return None
-    return before["counts"]
-
 
 _MOST_FOLDERS = 6
 _LOOKS_GENERATED = 50  # files
@@ -65,12 +31,18 @@ class Concerns(NamedTuple):
         return [*self.present, *(concern for _, concern in self.earlier)]
 
     @property
+    def accepted(self) -> list[Concern]:
+        """As a person's approval keeps them."""
+        gone: list[Concern] = [{**concern, "gone": True} for _, concern in self.earlier]
+        return [*self.present, *gone]
+
+    @property
     def shown(self) -> list[Concern]:
         """The worst first."""
         earlier = [
             _concern(c["code"], f"At the {phase} gate, unseen: {c['text']}") for phase, c in self.earlier
         ]
-        return sorted([*self.present, *earlier], key=_rank)
+        return sorted([*(_concern(c["code"], c["text"]) for c in self.present), *earlier], key=_rank)
 
 
 def concerns_at(
@@ -85,10 +57,9 @@ def concerns_at(
     present = [*_out_of_scope(work), *_widened(task)]
     if evidence is not None:
         present += _of_checks(evidence, failure_is_due="failing_check" in gate["requires"])
-        present += (_concern("tests_not_run", why) for one in evidence if (why := not_run(task, work, one)))
-        present += [*_of_tests(task, work), *_of_steps(task, work), *_not_seen(work)]
+        present += [*_of_old_tests(task, work, evidence), *_of_steps(task, gate, work), *_not_seen(work)]
     if review:
-        present += _of_review(task, review, trials)
+        present += of_review(task, review, trials)
     earlier: list[tuple[str, Concern]] = []
     for phase, concern in task.raised:
         known = [*present, *(other for _, other in earlier)]
@@ -98,33 +69,41 @@ def concerns_at(
 
 
 def concerns_in_history(task: Task) -> list[Concern]:
-    """All that a person accepted on the way, and what no person has seen yet."""
-    review, trials = review_approved(task)
-    found = list(_of_review(task, review, trials)) if review else []
+    """Each that a person accepted, worded as such, and those that no person has seen yet."""
+    found: dict[str, Concern] = {}
     for approval in [*(a for a in task.approvals.values() if a["kind"] == "approved"), *task.unattended]:
-        found += [concern for concern in approval.get("concerns", []) if concern not in found]
-    return sorted(found, key=_rank)
+        for concern in approval.get("concerns", []):
+            lead = (
+                "Gone by"
+                if concern.get("gone")
+                else "Accepted at"
+                if approval["kind"] == "approved"
+                else "Unseen at"
+            )
+            told = _concern(concern["code"], f"{lead} the {approval['phase']} gate: {concern['text']}")
+            if approval["kind"] == "approved" or not task.person_saw(concern):
+                found.setdefault(concern["text"], told)
+    return sorted(found.values(), key=_rank)
 
 
-def _of_review(task: Task, review: Review, trials: Sequence[Trial] | None) -> Iterator[Concern]:
-    """`trials` is None for a review that was approved before there were breaks."""
+def of_review(task: Task, review: Review, trials: Sequence[Trial] | None) -> Iterator[Concern]:
+    """`trials` is None if no break was to be tried. That a criterion has no check, the plan's gate showed."""
     criteria = {criterion["id"]: criterion for criterion in task.plan["criteria"]} if task.plan else {}
     outcomes = {trial["id"]: trial["outcome"] for trial in trials or []}
+    was_seen_to_fail = any("tests" in approval for approval in task.approvals.values())
     for verdict in review["verdicts"]:
         id, criterion = verdict["id"], criteria.get(verdict["id"])
         if not verdict["met"]:
             yield _concern("not_met", f"{id} is not met: {verdict['why']}")
-        elif criterion is None or trials is None or outcomes.get(id) == "caught":
+        elif not criterion or not criterion["check"] or trials is None or outcomes.get(id) == "caught":
             continue
-        elif not criterion["check"]:
-            yield _concern("unproven", f"{id} has no check, only the agent's word.")
         elif outcomes.get(id) == "survived":
             yield _concern(
                 "break_survived", f"The check of {id} still passed with {verdict['break']['file']} broken."
             )
         elif id in outcomes:
             yield _concern("unproven", f"The break of {id} proves nothing: {outcomes[id]}.")
-        elif "break" not in verdict and not criterion.get("keeps"):
+        elif "break" not in verdict and not criterion.get("keeps") and not was_seen_to_fail:
             yield _concern("unproven", f"{id} has no break to show that its check can fail.")
     yield from (_concern("open_finding", f"Not mended: {finding}") for finding in review["open_findings"])
 
@@ -171,40 +150,59 @@ def _not_seen(work: WorkFacts) -> Iterator[Concern]:
 
 
 def _of_checks(evidence: Sequence[Evidence], *, failure_is_due: bool) -> Iterator[Concern]:
+    """A concern is committed, so it quotes nothing that a check printed."""
     for one in evidence:
+        name = one.check.name
         if one.result and one.fails and not one.was_broken and not failure_is_due:
-            # A person who waived it is asked again if this text changes, so it says what fails.
-            what = what_failed(one.result)
             before = " It failed before the work too." if one.failed_before else ""
-            yield _concern(
-                "check_failed", f"The check {one.check.name} {one.outcome}{what and f' ({what})'}.{before}"
-            )
+            yield _of_failures("check_failed", f"The check {name} {one.outcome}.{before}", one.result)
         if one.flaky:
-            yield _concern("flaky", f"The check {one.check.name} failed and then passed, on the same code.")
+            yield _concern("flaky", f"The check {name} failed and then passed, on the same code.")
 
 
-def _of_tests(task: Task, work: WorkFacts) -> Iterator[Concern]:
-    is_test, named = Patterns(task.rules["test_files"] if task.rules else []), set(step_patterns(task.plan))
-    old = [path for path, change in work.changes.files.items() if change["before"] and is_test(path)]
-    suspects = [path for path in old if path not in named or not work.changes.files[path]["after"]]
-    if not suspects:
-        return
-    new_names = {counts.renamed_from: path for path, counts in work.compared.items() if counts.renamed_from}
-    deleted, lost = [], {}
-    for path in suspects:
-        now = new_names.get(path, path)
-        if not work.changes.files[now]["after"] or not is_test(now):
-            deleted.append(path)
-        elif now not in named and (removed := work.compared[now].removed):
-            lost[now] = removed
-    if deleted:
-        yield _concern("test_changed", f"A test file was deleted: {_listed(deleted)}.")
-    if lost:
-        text = f"Tests that no step names lost {count(sum(lost.values()), 'line')}: {_listed(list(lost))}."
-        yield _concern("test_changed", text)
+def _of_old_tests(task: Task, work: WorkFacts, evidence: Sequence[Evidence]) -> Iterator[Concern]:
+    may_be_fewer = any(map(is_outdated(task), work.changes.files))
+    for one in evidence:
+        now, before, name = one.result, one.before, one.check.name
+        if now and one.old_tests and old_tests_fail(one):
+            outcome = "could not be run" if one.old_tests["exit"] == NOT_RUN else "fail on the new code"
+            text = f"The work changed the tests of {name}, and the old ones {outcome}."
+            yield _of_failures("test_changed", text, one.old_tests)
+        elif not now or one.fails:
+            continue
+        elif one.check.ids and finds_no_test(now):
+            yield _concern(
+                "tests_not_run", f"The check {name} passed, but ran no test ({told_counts(now['counts'])})."
+            )
+        elif before and not before.get("did_not_load") and not may_be_fewer:
+            # The old tests' count shows a change of settings, and this one's shows a check that was emptied.
+            ran = _tests_run(one.old_tests or now) if _tests_run(now) else 0
+            if ran < _tests_run(before):
+                text = (
+                    f"The check {name} ran {count(_tests_run(before), 'test')} before, and now {ran} of them."
+                )
+                yield _concern("tests_not_run", text)
 
 
-def _of_steps(task: Task, work: WorkFacts) -> Iterator[Concern]:
+def old_tests_fail(evidence: Evidence) -> bool:
+    old, now, before = evidence.old_tests, evidence.result, evidence.before
+    if old is None or now is None or old["exit"] == 0 or fails_as(old, now):
+        return False
+    had_none = (before and before.get("did_not_load")) or (
+        before is None and "counts" in old and not _tests_run(old)
+    )
+    return not (old.get("did_not_load") and had_none)  # a check that selects only new tests has no old ones
+
+
+def _tests_run(result: Result) -> int:
+    return result["counts"]["passed"] + failed_count(result) if "counts" in result else 0
+
+
+def _of_failures(code: ConcernCode, text: str, result: Result) -> Concern:
+    return {"code": code, "text": text, "about": result.get("failed") or [str(failed_count(result))]}
+
+
+def _of_steps(task: Task, gate: Phase, work: WorkFacts) -> Iterator[Concern]:
     if task.amends:  # its steps are those of the task that it amends
         return
     done, changed = task.done_steps, [*work.changes.files, *work.changes.hidden]
@@ -215,3 +213,5 @@ def _of_steps(task: Task, work: WorkFacts) -> Iterator[Concern]:
     ]
     if idle:
         yield _concern("nothing_changed", f"Marked done, with none of its files changed: {some(idle, 20)}.")
+    elif gate is task.last_phase and work.tree.git and not changed:
+        yield _concern("nothing_changed", "The task changed no file.")

@@ -1,26 +1,11 @@
 """A task's checks, and what is known of each."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, cast
 
+from arc.rules.scope import Patterns
 from arc.rules.shapes import Break, Files, Plan, Promise, Result, Review, Rules, Run, Trial
 from arc.rules.task import Task
-from arc.rules.text import count, some
-
-_FAILED_TEST = (
-    r"^ *(?:FAILED|FAIL:|ERROR:|--- FAIL:|not ok \d+ -|[✖✘●×]|Failed|rspec|----) +"
-    r"(?!failing tests|\()(.+?)(?: - | \(| \[|$)"
-)
-
-
-def what_failed(result: Result) -> str:
-    """In few words that stay the same for as long as the same things fail."""
-    names = sorted(set(re.findall(_FAILED_TEST, result.get("output", ""), re.MULTILINE)))
-    failed = result["counts"]["failed"] if "counts" in result else 0
-    if failed or names:
-        return ": ".join(filter(None, [count(failed, "test") if failed else "", some(names, 3)]))
-    return re.sub(r"\W*(?:in )?\b\d[\d.]* ?(?:ms|s|seconds)\b\W*", " ", result.get("last_line", "")).strip()
 
 
 class Changes(Protocol):
@@ -32,13 +17,6 @@ class Changes(Protocol):
     def approved(self) -> list[str]: ...
     @property
     def hidden(self) -> list[str]: ...
-
-
-class LineCounts(Protocol):
-    @property
-    def removed(self) -> int | None: ...
-    @property
-    def renamed_from(self) -> str | None: ...
 
 
 class Tree(Protocol):
@@ -55,19 +33,16 @@ class WorkFacts(Protocol):
     @property
     def changed_by_others(self) -> Mapping[str, str]: ...
     @property
-    def arrived(self) -> list[str]: ...
-    @property
     def in_scope(self) -> str: ...
-    def diff_of(self, paths: list[str]) -> str: ...
     @property
     def tests(self) -> str: ...
     @property
     def changes(self) -> Changes: ...
-    @property
-    def compared(self) -> Mapping[str, LineCounts]: ...
 
 
 CheckOutcome = Literal["passed", "failed", "timed out", "out of date", "not run"]
+NOT_RUN = -1000
+"""In place of an exit code, for old tests that could not be put in place."""
 _COULD_NOT_START = (126, 127, 9009)
 
 
@@ -77,6 +52,9 @@ class Check(NamedTuple):
     promises: list[str]
     """The project's own checks and formatters stand for no criterion and no promise."""
     is_formatter: bool = False
+    more_promises: int = 0
+    is_new: bool = False
+    """Does a promise have this command only by this task's plan? Then nothing was broken before."""
 
     @property
     def ids(self) -> list[str]:
@@ -84,7 +62,8 @@ class Check(NamedTuple):
 
     @property
     def name(self) -> str:
-        return ", ".join(self.ids) or f"`{self.command}`"
+        more = f" and {self.more_promises:,} more" if self.more_promises else ""
+        return ", ".join(self.ids) + more or f"`{self.command}`"
 
 
 class Evidence(NamedTuple):
@@ -96,6 +75,8 @@ class Evidence(NamedTuple):
     """Before any work."""
     waived: bool = False
     flaky: bool = False
+    old_tests: Result | None = None
+    """On the code in question, with the files that judge it as they were before the work."""
 
     @property
     def fails(self) -> bool:
@@ -103,13 +84,7 @@ class Evidence(NamedTuple):
 
     @property
     def failed_before(self) -> bool:
-        if self.before is None or self.before["exit"] == 0:
-            return False
-        # A criterion's test is often not written yet, which says nothing of why it fails now.
-        is_unwritten = self.before.get("did_not_load") and not (
-            self.result and self.result.get("did_not_load")
-        )
-        return not (self.check.criteria and is_unwritten)
+        return self.result is not None and not self.check.is_new and fails_as(self.result, self.before)
 
     @property
     def was_broken(self) -> bool:
@@ -135,7 +110,10 @@ def checks_of(plan: Plan | None, rules: Rules | None, promises: Iterable[Promise
     for promise in promises:
         if promise["check"] not in own:  # the project's own check must pass, whatever was broken before
             command = promise["check"]
-            checks.setdefault(command, Check(command, [], [])).promises.append(promise["name"])
+            check = checks.get(command, Check(command, [], []))
+            check.promises.append(promise["name"])
+            more, is_new = check.more_promises + promise.get("more", 0), check.is_new or "was" in promise
+            checks[command] = check._replace(more_promises=more, is_new=is_new)
     return list(checks.values())
 
 
@@ -152,7 +130,11 @@ def evidence_now(task: Task, work: WorkFacts | None) -> list[Evidence]:
             fitting = [run for run in task.runs if work and run.get("formatted") == work.in_scope]
         results = _results(fitting, check)
         evidence = evidence_of(task, check, results[-1][1] if results else None)
-        found.append(evidence._replace(flaky=_is_flaky(results) and not check.is_formatter))
+        old = results[-1][0].get("old_tests", []) if results else []
+        old_tests = next((result for result in old if result["command"] == check.command), None)
+        found.append(
+            evidence._replace(flaky=_is_flaky(results) and not check.is_formatter, old_tests=old_tests)
+        )
     return found
 
 
@@ -168,7 +150,9 @@ def evidence_in_history(task: Task) -> list[Evidence]:
 
 def trials_now(task: Task, work: WorkFacts | None, breaks: Mapping[str, Break]) -> list[Trial]:
     """Those of the criteria's breaks that were tried on the code as it is."""
-    tried = (trial for run in runs_on(task, work) for trial in run.get("trials", []))
+    checks = {id: check.command for check in approved_checks(task) for id in check.criteria}
+    tried = [trial for run in runs_on(task, work) for trial in run.get("trials", [])]
+    tried = [trial for trial in tried if trial.get("check") in (None, checks.get(trial["id"]))]
     return list({t["id"]: t for t in tried if t["change"] == breaks.get(t["id"])}.values())
 
 
@@ -183,11 +167,8 @@ def review_approved(task: Task) -> tuple[Review | None, list[Trial] | None]:
     """The latest review in force, and its breaks. One from version 2 knew of none."""
     for name in reversed(task.phases):
         if (approval := task.approvals.get(name)) and "verdicts" in approval:
-            review: Review = {
-                "verdicts": approval["verdicts"],
-                "open_findings": approval.get("open_findings", []),
-            }
-            return review, approval.get("trials")
+            stored = {key: value for key, value in approval.items() if key in Review.__annotations__}
+            return cast(Review, {"open_findings": [], **stored}), approval.get("trials")
     return None, None
 
 
@@ -198,7 +179,45 @@ def runs_on(task: Task, work: WorkFacts | None) -> list[Run]:
     for approval in reversed(task.chain):
         if names.intersection(approval.get("same_code", [])):
             names.update(approval["same_code"])
-    return [run for run in task.runs if names.intersection(run["fingerprints"])]
+    runs, outdated = [run for run in task.runs if names.intersection(run["fingerprints"])], is_outdated(task)
+    return [run for run in runs if not any(map(outdated, run.get("judges", [])))]
+
+
+def is_outdated(task: Task) -> Patterns:
+    """Is this a test that the plan makes wrong? What a follow-up inherits was said of the amended task's work."""
+    is_own = task.plan is not None and any(a["kind"] == "approved" and "plan" in a for a in task.chain)
+    return Patterns(
+        entry["file"] for entry in (task.plan.get("outdates", []) if task.plan and is_own else [])
+    )
+
+
+def baselines(task: Task, command: str) -> list[tuple[Run, Result]]:
+    """Those taken beside the same tests as the latest."""
+    taken = [
+        (run, r)
+        for run in task.runs
+        if run.get("baseline")
+        for r in run["results"]
+        if r["command"] == command
+    ]
+    return [(run, result) for run, result in taken if run.get("beside") == taken[-1][0].get("beside")]
+
+
+def fails_as(result: Result, earlier: Result | None) -> bool:
+    """Did all that fails in `result` fail in `earlier` too?"""
+    if earlier is None or 0 in (result["exit"], earlier["exit"]):
+        return False
+    if (result["exit"] is None) != (earlier["exit"] is None) or result.get("did_not_load") != earlier.get(
+        "did_not_load"
+    ):
+        return False
+    if "failed" in result and "failed" in earlier and not set(result["failed"]) <= set(earlier["failed"]):
+        return False
+    return failed_count(result) <= failed_count(earlier)
+
+
+def failed_count(result: Result) -> int:
+    return result["counts"]["failed"] if "counts" in result else 0
 
 
 def failed_on_its_merits(result: Result) -> bool:
@@ -218,7 +237,7 @@ def evidence_of(task: Task, check: Check, result: Result | None) -> Evidence:
         outcome = "timed out"
     else:
         outcome = "failed" if result["exit"] else "passed"
-    before = next((earlier for run, earlier in every if run.get("baseline")), None)
+    before = next((earlier for _, earlier in baselines(task, check.command)), None)
     waived = (r for approval in task.chain if "waiver" in approval for r in approval.get("results", []))
     return Evidence(
         check, outcome, result, before, any(r["command"] == check.command and r["exit"] != 0 for r in waived)
@@ -229,6 +248,8 @@ def _is_flaky(results: Sequence[tuple[Run, Result]]) -> bool:
     """An edit of the docs keeps the evidence and may mend a check, so only the very same files count."""
     if not results or results[-1][1]["exit"] != 0:
         return False
+    if results[-1][1].get("retried"):
+        return True
     whole = results[-1][0].get("whole")
     return any(run.get("whole") == whole and failed_on_its_merits(result) for run, result in results)
 
@@ -244,3 +265,7 @@ def break_of(trial: Trial) -> str:
 def _short(text: str) -> str:
     flat = " ".join(text.split())
     return flat if len(flat) <= _MOST_CHARACTERS else flat[: _MOST_CHARACTERS - 1] + "…"
+
+
+def finds_no_test(result: Result) -> bool:
+    return "counts" in result and not result["counts"]["passed"] and not failed_count(result)

@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypedDict
 
 from arc.rules.errors import ArcError, ErrorCode
-from arc.rules.evidence import WorkFacts, approved_checks, checks_of, evidence_now, failed_on_its_merits
+from arc.rules.evidence import (
+    WorkFacts,
+    approved_checks,
+    checks_of,
+    evidence_now,
+    failed_on_its_merits,
+    finds_no_test,
+)
 from arc.rules.scope import Scope, next_wave
 from arc.rules.shapes import PLAN, Approval, Phase, Requirement
 from arc.rules.standing import Standing, judges_code
@@ -85,12 +92,21 @@ def _evidence(task: Task, work: WorkFacts | None) -> Unmet | None:
         way_on = "If it lies outside this task, finish the rest and `submit` with `blocked`: a person can --waive it."
         if any(evidence.check.promises for evidence in lacking):
             way_on = f"To end a promise on purpose, list it under `retires` in the plan. {way_on}"
+        if any(e.check.promises and e.result and finds_no_test(e.result) for e in lacking):
+            cause = f"The check of {some([e.check.name for e in lacking if e.check.promises])} finds no test."
+            advice = "If its test moved, give it a new check in the plan: `retires: [{promise, why, check}]`."
+            return Unmet("checks_failed", cause, "submit", f"{advice} {way_on}")
         cause = f"Failing: {some([evidence.check.name for evidence in lacking])}."
         return Unmet("checks_failed", cause, "verify", f"{_way_to_fix(task)} and run `verify`. {way_on}")
     if not task.runs:
         cause = "The checks have not run."
     elif rewrote := task.runs[-1].get("rewrote"):
         cause = f"The evidence is out of date: {some(rewrote)} changed while the checks ran."
+        remedy = (
+            "If a check writes it, put it back (`git restore`), and that run counts; if the work changed it too,"
+            " `submit` with `blocked`. Otherwise run `verify --needed`."
+        )
+        return Unmet("no_evidence", cause, "verify", remedy)
     elif all(evidence.check.is_formatter for evidence in lacking):
         cause = "The formatters have not run on the latest edits."
     else:
@@ -102,11 +118,18 @@ def _evidence(task: Task, work: WorkFacts | None) -> Unmet | None:
     return Unmet("no_evidence", cause, "verify", "Run `verify --needed`.")
 
 
-def _way_to_fix(task: Task) -> str:
+def coding_phase(task: Task) -> str:
+    """The latest so far in which the code may change."""
     reached = list(task.phases.values())[: task.position(task.phase["name"]) + 1]
-    coding = [phase["name"] for phase in reached if {"steps", "code"} & set(phase["writes"])]
-    back = coding and coding[-1] != task.phase["name"]
-    return f"Fix the cause (to change code, `reopen {coding[-1]}`)" if back else "Fix the cause"
+    coding = [phase for phase in reached if {"steps", "code"} & set(phase["writes"])]
+    return (coding or reached)[-1]["name"]
+
+
+def _way_to_fix(task: Task) -> str:
+    back = coding_phase(task)
+    return (
+        "Fix the cause" if back == task.phase["name"] else f"Fix the cause (to change code, `reopen {back}`)"
+    )
 
 
 def _failing_check(task: Task, work: WorkFacts | None) -> Unmet | None:
@@ -185,8 +208,7 @@ def next_action(
 ) -> Next:
     gate, paths = standing.gate["name"], task.state["artifacts"]
     if task.closed:
-        own = [f".arc/states/{task.id}.state.json", *paths.values(), task.record_path, ".arc/.gitattributes"]
-        closing = f"Done. Commit these with the code: {' '.join(own)}"
+        closing = f"Done. Commit these with the code: {' '.join(task.own_files)}"
         if task.dropped:
             closing = "Nothing: the task was dropped."
         return {"actor": "none", "verb": None, "text": closing}
@@ -243,7 +265,9 @@ def _next_work(task: Task, phase: Phase, work: WorkFacts | None, for_agent: bool
     if problem:
         cause = "" if problem.verb == "step" or work is None else f"{problem.cause} "
         return _agent(problem.verb, lead + cause + problem.remedy)
-    if has_artifact(phase):
+    if has_artifact(phase) and (phase["name"] in task.state["artifacts"] or not phase.get("review")):
+        if phase.get("review"):
+            lead = "Review it, by skill verify. " if for_agent else ""
         path = task.state["artifacts"].get(phase["name"], "the file that `resume` lays out")
         drafted = any(event["kind"] == "drafted" and event["phase"] == phase["name"] for event in task.events)
         return _agent("submit", f"{lead}{'Revise' if drafted else 'Fill in'} {path}, then `submit`.")

@@ -119,7 +119,9 @@ def waves(steps: Sequence[Step]) -> list[list[Step]]:
     return result
 
 
-KEYWORDS = ("steps", "tests", "code", "docs")
+COMMENTS = "doc-comments"
+"""The steps' files, in which `submit` then accepts no change but of comments."""
+KEYWORDS = ("steps", "tests", "code", "docs", COMMENTS)
 
 
 def is_reserved(path: str) -> bool:
@@ -141,7 +143,12 @@ class Scope:
         artifacts: Sequence[str] = (),
     ) -> None:
         self.artifacts = list(artifacts)
-        self._halves = {"tests", "code"} if "steps" in writes else {"tests", "code"}.intersection(writes)
+        self._only_comments = COMMENTS in writes and "steps" not in writes
+        self._halves = (
+            {"tests", "code"}
+            if self._only_comments or "steps" in writes
+            else {"tests", "code"}.intersection(writes)
+        )
         self._steps = step_patterns(plan) if self._halves else []
         self._others = [pattern for pattern in writes if pattern not in KEYWORDS]
         if plan and "docs" in writes:
@@ -165,6 +172,8 @@ class Scope:
 
     def describe(self) -> list[str]:
         steps = self._steps
+        if self._only_comments:
+            return [*self._others, "comments in the steps' files"]
         if len(self._halves) == 1:
             suffix = " (tests only)" if "tests" in self._halves else " (not tests)"
             steps = [p + suffix if "*" in p else p for p in steps if "*" in p or self._names(p)]

@@ -243,6 +243,8 @@ class Concern(TypedDict):
     text: str
     about: NotRequired[list[str]]
     """The failures that it stands for. Other failures are another concern."""
+    gone: NotRequired[bool]
+    """In an approval: it came up on the way, and no longer held."""
 
 
 class Comment(TypedDict):
@@ -256,6 +258,7 @@ class Trial(TypedDict):
     id: str
     change: Break
     outcome: Outcome
+    check: NotRequired[str]
 
 
 class _Stamped(TypedDict):

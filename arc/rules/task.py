@@ -275,7 +275,11 @@ class Replay:
     def person_saw(self, concern: Concern) -> bool:
         """A file out of scope is always news: once a person accepts it, it is no longer listed."""
         decided = (approval for approval in self.chain if approval["kind"] == "approved")
-        return concern["code"] != "out_of_scope" and any(concern in a.get("concerns", ()) for a in decided)
+        return concern["code"] != "out_of_scope" and any(
+            seen["text"] == concern["text"] and set(concern.get("about", [])) <= set(seen.get("about", []))
+            for approval in decided
+            for seen in approval.get("concerns", [])
+        )
 
     # The replay
 
@@ -384,6 +388,10 @@ def has_artifact(phase: Phase) -> bool:
     return bool(phase["template"])
 
 
+def is_review(phase: Phase) -> bool:
+    return "verdicts" in phase["requires"] or phase.get("review", False)
+
+
 class Task(Replay):
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -482,6 +490,12 @@ class Task(Replay):
         path = f".arc/reports/{self.id}-{slug_of(self.state['slug'])}.record.md"
         taken = path in self.state["artifacts"].values()  # by a phase with a name such as `record_`
         return path.removesuffix(".md") + ".task.md" if taken else path
+
+    @property
+    def own_files(self) -> list[str]:
+        """Those in .arc/ that are committed with a finished task."""
+        artifacts = self.state["artifacts"].values()
+        return [f".arc/states/{self.id}.state.json", *artifacts, self.record_path, ".arc/.gitattributes"]
 
     def files(self, event: Approval | Drafted) -> Files:
         return self._read_files(event.get("files", []))

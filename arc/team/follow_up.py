@@ -10,8 +10,8 @@ from arc.changes.work import USUAL_BASES, first_known, fork_from
 from arc.history.promises import Promises
 from arc.rules import digest, limits
 from arc.rules.errors import ArcError
-from arc.rules.evidence import evidence_in_history
-from arc.rules.shapes import PLAN, Approval, Initialized, Phase, Workflow
+from arc.rules.evidence import approved_checks, evidence_in_history
+from arc.rules.shapes import DONE, PLAN, Approval, Initialized, Phase, Promise, Workflow
 from arc.rules.task import Task, step_digest
 from arc.store import Store, start_path, tasks
 from arc.store.editing import stamp
@@ -98,21 +98,39 @@ def inherit(store: Store, task: Task, amended: Task) -> None:
         "plan": source["plan"],
         "rules": source["rules"],
     }
-    # Also those of later tasks on the branch, as the follow-up covers their files too. People approved them all.
-    promises = Promises(store).inherited_by(task, source["plan"], source["rules"]).promises
+    # No gate shows these commands before they run, so only those count that were approved in this checkout.
+    approved = {check.command for check in approved_checks(amended)}
+    inherited = (
+        Promises(store).inherited_by(task, {**source["plan"], "retires": []}, source["rules"]).promises
+    )
     own = {criterion["check"] for criterion in source["plan"]["criteria"]}
-    if promises := [promise for promise in promises if promise["check"] not in own]:
+    inherited = [promise for promise in inherited if promise["check"] not in own]
+    promises = [p for p in inherited if p["check"] in approved or _began_here(store, p)]
+    if promises:
         passed["promises"] = promises
-    if waived := [one.result for one in evidence if one.fails and one.waived and one.result]:
+    if left_out := [promise["name"] for promise in inherited if promise not in promises]:
+        passed["promises_left_out"] = left_out
+    if amended.grant and amended.grant["through"] == DONE and all(p["check"] in approved for p in promises):
+        passed["through"], passed["grant"], passed["by"] = DONE, amended.grant["id"], amended.grant["by"]
+    if waived := [
+        tasks.without_output(one.result) for one in evidence if one.fails and one.waived and one.result
+    ]:
         passed["waiver"] = next(a["waiver"] for a in reversed(amended.chain) if "waiver" in a)
         passed["results"] = waived
     passed["id"] = digest.of_approval(task.id, passed)
     task.append(passed)
     steps = {step["id"]: step_digest(step) for step in source["plan"]["steps"]}
     task.append({"kind": "done", **stamp(task, "inherited steps done"), "steps": steps})
-    if results := [one.result for one in evidence if one.result]:
+    if results := [tasks.without_output(one.result) for one in evidence if one.result]:
         run = stamp(task, "inherited run")
         task.append({"kind": "run", **run, "results": results, "fingerprints": [], "baseline": True})
+
+
+def _began_here(store: Store, promise: Promise) -> bool:
+    """With the command that its own plan had."""
+    id = promise["name"].partition(".")[0]
+    plan = tasks.named(store, id).plan if "head" in store.read_own(start_path(id)) else None
+    return plan is not None and any(criterion["check"] == promise["check"] for criterion in plan["criteria"])
 
 
 def _base_of(store: Store, tree: Tree, amended: Task) -> str:

@@ -13,5 +13,5 @@ phases:
     writes: [steps]
     requires: [evidence, verdicts]
   - name: docs
-    writes: [docs]
+    writes: [docs, doc-comments]
     requires: [evidence]

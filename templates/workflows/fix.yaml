@@ -10,8 +10,10 @@ phases:
     gate: false
     guidance: >-
       Write only the test. It must fail because of the fault, not from a typo or an import error.
-      Also update the tests that the fix will outdate: these are frozen afterwards.
+      Also update the tests under the plan's `outdates`: all are frozen afterwards.
   - name: impl
     writes: [steps]
     requires: [same_tests, steps, evidence]
+    review: true
+    sections: [Findings]
     guidance: Fix the cause. You may add tests, but not change those that were seen to fail.

@@ -178,7 +178,7 @@ def test_at_the_plans_gate_the_person_finds_the_grant_and_the_agents_words(repo)
     repo.replace(repo.plan_path(), "## Risks", "## Decide\nA mounted `.env` now raises an error.\n\n## Risks")
     repo.project.submit()
     code, screen = repo.at_terminal("approve", answer="t")
-    assert code == 0 and "--through docs" in screen and "Someone parses" not in screen
+    assert code == 0 and "--through done" in screen and "Someone parses" in screen
     assert "Decide, in the agent's words" in screen and "│ A mounted `.env`" in screen
     assert "through docs" in repo.run("status").stdout
 

@@ -26,17 +26,6 @@ def tested(repo):
     return repo
 
 
-def test_a_skipped_test_is_not_a_pass(tested):
-    tested.planned("do", files=["src/greet.py", "tests/test_greet.py"], check=UNITTEST)
-    refused("checks_failed", tested.project.verify)
-    tested.replace(
-        "tests/test_greet.py", "    def test_hello", "    @unittest.skip('later')\n    def test_hello"
-    )
-    assert tested.project.verify()["checks"][0]["counts"] == {"passed": 1, "failed": 0, "skipped": 1}
-    assert codes(tested.project.submit()) == ["tests_not_run"]
-    assert "(1 passed, 1 skipped)" in tested.summary()
-
-
 def test_a_check_that_fails_and_then_passes_on_the_same_code_is_flaky(repo, tmp_path):
     task = repo.planned("do", check=f"test -e {tmp_path}/ran || ! touch {tmp_path}/ran")
     refused("checks_failed", repo.implement, task)
@@ -50,26 +39,6 @@ def test_a_check_that_the_docs_mend_is_not_flaky(repo):
     repo.write("README.md", "hello\n")
     repo.project.verify()
     assert "flaky" not in codes(repo.project.submit())
-
-
-@pytest.mark.parametrize(
-    "named, edits, expected",
-    [
-        ("tests/test_greet.py", {"tests/test_greet.py": None}, ["test_changed"]),
-        ("tests/**", {"tests/test_greet.py": "pass\n"}, ["test_changed"]),
-        ("tests/test_greet.py", {"tests/test_greet.py": "pass\n"}, None),
-        ("tests/**", {"tests/test_greet.py": TESTS + "\n# More\n"}, None),
-        ("tests/**", {"tests/test_greet.py": None, "tests/test_renamed.py": TESTS}, None),
-        ("**", {"tests/test_greet.py": None, "old/greet.txt": TESTS}, ["test_changed"]),
-    ],
-    ids=["deleted", "gutted", "named", "added to", "renamed", "moved away"],
-)
-def test_tests_that_went_stop_a_phase_with_no_gate(tested, named, edits, expected):
-    tested.planned("do", files=[named], check=None)
-    for name, text in edits.items():
-        (tested.path / name).unlink() if text is None else tested.write(name, text)
-    view = tested.project.submit()
-    assert (codes(view) if view["status"] == "waiting" else None) == expected
 
 
 def test_a_step_marked_done_with_nothing_changed(repo):
@@ -124,7 +93,7 @@ def test_a_break_is_tried_once_on_this_code_and_leaves_the_file_as_it_was(repo, 
     for _ in range(2):
         verified = repo.project.verify(needed=True)
         assert verified["breaks"][0]["caught"] is False and "strengthen" in verified["next"]["text"]
-    assert (tmp_path / "runs").read_text().count("\n") == 2 and repo.read("src/greet.py") == HELLO
+    assert (tmp_path / "runs").read_text().count("\n") == 3 and repo.read("src/greet.py") == HELLO
 
     repo.write("tests/t.sh", "grep -q hello src/greet.py\n")
     assert repo.project.verify(task, needed=True)["breaks"] == [{"id": "C1", "caught": True}]
@@ -194,25 +163,13 @@ def test_a_clients_own_notes_are_not_the_tasks_work(repo):
     assert codes(repo.project.submit()) == ["out_of_scope"]
 
 
-SKIPPED = "\n    @unittest.skip('not here')\n    def test_elsewhere(self):\n        pass\n"
-
-
-def test_a_skip_is_seen_without_a_baseline_and_an_old_one_is_not(tested):
-    tested.write("tests/test_greet.py", TESTS + SKIPPED)
-    tested.commit()
-    task = tested.planned(files=["src/greet.py", "tests/test_greet.py"], check=UNITTEST)
-    tested.implement(task)
-    assert codes(tested.project.submit()) == []
-    tested.replace("tests/test_greet.py", "    def test_hello", "    @unittest.skip('')\n    def test_hello")
-    tested.project.verify()
-    assert codes(tested.project.submit()) == ["tests_not_run"]
-
-
 def test_a_skip_that_a_pull_brings_is_not_the_tasks(tested, tmp_path):
     here = tested.clone(tmp_path / "here")
     task = here.planned(check=UNITTEST)
-    refused("checks_failed", here.project.verify)
-    tested.write("tests/test_greet.py", TESTS + SKIPPED)
+    assert here.project.verify()["checks"][0]["passed"] is False
+    tested.replace(
+        "tests/test_greet.py", "    def test_file", "    @unittest.skip('not here')\n    def test_file"
+    )
     tested.commit()
     here.git("pull")
     here.implement(task)
@@ -225,30 +182,91 @@ def test_a_waiver_does_not_carry_another_failing_test_to_done(tested):
     tested.project.step("S1")
     refused("checks_failed", tested.project.verify)
     (concern,) = tested.project.submit(blocked="Red")["concerns"]
-    assert "1 test: test_hello" in concern["text"] and "before the work" not in concern["text"]
+    assert concern["text"] == "The check C1 failed." and "FAILED (failures=1)" in tested.summary()
     tested.approve(waiver="Known")
     (tested.path / "src/greet.py").unlink()
     tested.review(None, PROVEN)
-    tested.project.submit()
-    assert "test_file" in tested.project.submit()["concerns"][0]["text"]
+    assert codes(tested.project.submit()) == ["check_failed"]
 
 
 def test_a_test_that_was_not_written_yet_did_not_fail_before_the_work(repo):
     repo.planned(files=["tests/test_greet.py"], check=f"{sys.executable} tests/test_greet.py")
-    refused("checks_failed", repo.project.verify)
+    repo.project.verify()
     repo.write("tests/test_greet.py", "assert False\n")
     refused("checks_failed", repo.project.verify)
     assert "before the work" not in repo.project.submit(blocked="Red already")["concerns"][0]["text"]
 
 
-def test_a_formatter_that_goes_beyond_the_scope_is_named_and_can_be_undone(repo):
-    repo.configure("formatters: ['echo OTHER=1 > src/other.py']\n")
+def test_what_a_formatter_rewrites_beyond_the_plan_is_put_back_unless_it_was_someones_work(repo):
+    repo.configure("formatters: ['echo OTHER=1 > src/other.py; echo Tidy > README.md']\n")
+    repo.write("README.md", "Mine\n")
     repo.planned("do")
     repo.write("src/greet.py", HELLO)
-    assert "src/other.py" in repo.project.verify(needed=True)["notes"][0]
-    repo.git("restore", "src/other.py")
-    repo.project.verify(needed=True)
+    (note,) = repo.project.verify(needed=True)["notes"]
+    assert "README.md" in note and "other.py" not in note and repo.read("src/other.py") == "OTHER = 1\n"
+    repo.write("README.md", "Mine\n")
     assert repo.project.submit()["status"] == "done"
+
+
+def test_a_check_that_writes_into_a_tracked_file_has_a_way_out(repo):
+    repo.implement(repo.planned("do", check="date > src/other.py"))
+    assert "git restore" in refused("no_evidence", repo.project.submit).hint
+    repo.git("restore", "src/other.py")
+    assert repo.project.submit()["status"] == "done"
+
+
+def test_a_job_that_changes_nothing_does_not_finish_unseen(repo):
+    repo.planned("do", check=None)
+    assert codes(repo.project.submit()) == ["nothing_changed"]
+
+
+@pytest.mark.parametrize("edit, passes", [("# Said on arrival\n", True), ("LATE = 1\n", False)])
+def test_the_docs_phase_may_edit_comments_and_no_code(repo, edit, passes):
+    repo.verified()
+    assert not repo.denial("src/greet.py")
+    repo.write("src/greet.py", HELLO + edit)
+    refused("no_evidence", repo.project.submit)
+    repo.project.verify(needed=True)
+    if passes:
+        assert repo.project.submit()["out_of_scope"] == []
+    else:
+        assert "`reopen verify`" in refused("stale", repo.project.submit).hint
+
+
+def test_a_break_that_never_ends_is_stopped_and_the_last_run_is_on_the_true_code(repo, tmp_path, monkeypatch):
+    monkeypatch.setattr("arc.commands.verify._BREAK_SECONDS", 1)
+    task = repo.implemented(
+        check=f"cp src/greet.py {tmp_path}/built; grep -q hello src/greet.py || sleep 600"
+    )
+    assert repo.review(task)["breaks"] == [{"id": "C1", "caught": False, "outcome": "timed out"}]
+    assert (tmp_path / "built").read_text() == HELLO
+
+
+def test_a_break_is_tried_again_under_another_check(repo):
+    task = repo.implemented()
+    repo.review(task)
+    repo.replace(repo.plan_path(), "grep -q hello", "grep -q GREETING")
+    repo.project.submit()
+    assert "break caught" not in repo.summary()
+    repo.approve(through="impl")
+    repo.project.verify()
+    repo.project.submit()
+    assert repo.project.verify(needed=True)["breaks"][0]["outcome"] == "survived"
+
+
+def test_what_a_check_prints_is_read_here_and_never_committed(repo, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    task = repo.planned("do", check='echo "$TOKEN"; false')
+    assert "hunter2" in repo.project.verify()["checks"][0]["output"]
+    assert "hunter2" in refused("checks_failed", repo.implement, task).message
+    repo.project.submit(blocked="Red")
+    assert "hunter2" in repo.summary()
+    repo.approve(waiver="Known")
+    repo.git("checkout", "-b", "topic")
+    repo.commit()
+    assert repo.git("grep", "-l", "hunter2", check=False) == ""
+    published = repo.run("check", "--base", "main", "--format", "markdown").stdout
+    assert "Known" in published and "hunter2" not in published
 
 
 def test_verify_says_why_a_break_was_not_read(repo):

@@ -290,7 +290,7 @@ class Lifecycle(RuleBasedStateMachine):
                 and all(text != checkpoint[name] for checkpoint in self.checkpoints)
                 and text is not None
             ):
-                assert bool(self.repo.denial(name)) == (name in found.code.changes.out_of_scope), name
+                assert bool(self.repo.denial(name)) == (name in found.work.changes.out_of_scope), name
 
     @invariant()
     def done_had_evidence_or_a_waiver(self):

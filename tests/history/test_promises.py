@@ -160,3 +160,84 @@ def test_those_on_a_file_out_of_scope_are_named(repo, promise):
     repo.write("src/greet.py", GREET)
     repo.project.submit()
     assert promise in repo.summary()
+
+
+def test_one_that_holds_once_is_no_promise(repo):
+    task = repo.drafted("do")
+    repo.replace(repo.plan_path(), "steps:", "    once: true\nsteps:")
+    repo.project.submit()
+    repo.approve()
+    repo.implement(task)
+    assert repo.project.submit()["status"] == "done" and names(repo) == []
+
+
+def checks(repo):
+    return [promise["check"] for promise in repo.json("promises")["data"]["promises"]]
+
+
+def test_it_follows_a_file_that_a_plan_moves(repo, promise):
+    repo.project.submit(repo.drafted("do", files=["src/greet.py -> lib/greet.py"], check=None))
+    assert f"$ grep -q hello lib/greet.py  (it was: {CHECK})" in repo.summary()
+    repo.approve()
+    repo.project.verify()
+    (repo.path / "src/greet.py").unlink()
+    repo.write("lib/greet.py", GREET)
+    assert promise in refused("checks_failed", repo.project.verify).message
+    repo.write("lib/greet.py", HELLO)
+    repo.project.verify()
+    assert checks(repo) == [CHECK] and repo.project.submit()["status"] == "done"
+    assert checks(repo) == ["grep -q hello lib/greet.py"] and repo.run("promises", "--run").returncode == 0
+
+
+def test_a_person_repoints_or_ends_one_with_one_yes(repo, promise):
+    repo.git("checkout", "-b", "topic")
+    assert repo.json("retire", promise, "-m", "x", env={"AI_AGENT": "1"})["error"]["code"] == "person_only"
+    assert repo.at_terminal("retire", promise, "-m", "Old", answer="n")[0] == 1 and checks(repo) == [CHECK]
+    code, screen = repo.at_terminal(
+        "retire", promise, "-m", 'It: "moved" #1', "--check", "test -f README.md", answer="y"
+    )
+    assert code == 0 and checks(repo) == ["test -f README.md"], screen
+    assert repo.at_terminal("retire", promise, "-m", "Gone", answer="y")[0] == 0 and names(repo) == []
+    repo.commit()
+    assert len(repo.project.check("main")["tasks"]) == 2
+
+
+def test_a_thousand_on_ten_commands_stay_readable(repo):
+    for first in range(0, 1000, 200):
+        numbers = range(first, first + 200)
+        criteria = "".join(
+            f"  - {{id: C{n}, text: Case {n}, check: '{CHECK} && : {n % 10}'}}\n" for n in numbers
+        )
+        step = f"  - {{id: S1, text: Work, files: [src/greet.py], covers: {[f'C{n}' for n in numbers]}}}\n"
+        view = repo.project.new("Many", workflow="do")
+        repo.write(
+            view["artifacts"]["plan"], f"---\ncriteria:\n{criteria}steps:\n{step}---\n## Changes\nMany.\n"
+        )
+        repo.project.submit()
+        repo.approve()
+        repo.write("src/greet.py", f"{HELLO}# {first}\n")
+        repo.project.verify()
+        assert repo.project.submit()["status"] == "done"
+    task = repo.drafted("do", check=None)
+    repo.project.submit()
+    assert len(repo.summary().splitlines()) <= 40 and "for 100 promises" in repo.summary()
+    assert len(repo.read(f".arc/states/{task}.state.json").encode()) <= 8_000
+    repo.write("src/greet.py", GREET)
+    message = repo.json("promises", "--run", env={"AI_AGENT": "1"})["error"]["message"]
+    assert message.split("\n")[1].startswith("$ grep") and message.count("$ grep") == 10
+
+
+def test_a_follow_up_runs_no_command_that_came_with_a_merge(repo, promise, tmp_path):
+    other = repo.clone(tmp_path / "other")
+    theirs = other.planned("do", check=f"touch {tmp_path}/ran")
+    other.write("src/greet.py", "# Theirs\n" + HELLO)
+    other.project.verify()
+    other.project.submit()
+    other.commit()
+    (tmp_path / "ran").unlink()
+    repo.git("pull", other.path.as_uri(), "main")
+    repo.project.new("Nit", amends=promise.partition(".")[0])
+    repo.write("src/greet.py", repo.read("src/greet.py") + "# A nit\n")
+    repo.project.verify()
+    repo.project.submit()
+    assert not (tmp_path / "ran").exists() and f"{theirs}.C1" in repo.summary()

@@ -24,8 +24,15 @@ CASES = {
     "its dependency was installed": (lambda h: h.run(1, did_not_load=True).run(0), "passed", []),
     "no test": (lambda h: h.run(0, **counts(0)), "passed", ["tests_not_run"]),
     "only skips": (lambda h: h.run(0, **counts(0, 2)), "passed", ["tests_not_run"]),
+    "passed on a retry": (lambda h: h.run(0, retried=1), "passed", ["flaky"]),
+    "a new test that is skipped here": (
+        lambda h: h.run(0, "then", True, **counts(3, 1)).run(0, **counts(3, 2)),
+        "passed",
+        [],
+    ),
+    "emptied": (lambda h: h.run(0, "then", True, **counts(3)).run(0), "passed", ["tests_not_run"]),
     "more skips": (
-        lambda h: h.run(1, "then", True, **counts(3, 1)).run(0, **counts(3, 2)),
+        lambda h: h.run(1, "then", True, **counts(3, 1)).run(0, **counts(2, 2)),
         "passed",
         ["tests_not_run"],
     ),

@@ -1,0 +1,110 @@
+"""The old tests judge the new code.
+
+A file judges the work if it is a test, a test's data or fixture, or a script that a check runs. If the work changed
+one, the checks also run with those files as they were before it.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from threading import Event
+
+from arc.changes.work import Work
+from arc.checks import breaks
+from arc.rules import digest, limits
+from arc.rules.errors import ArcError
+from arc.rules.evidence import approved_checks, is_outdated
+from arc.rules.scope import Patterns, is_reserved
+from arc.rules.task import Task
+from arc.store import Store, start_path
+
+# What a check's command leads to, and what says which tests a runner takes.
+_RECIPES = ("Makefile", "package.json", "justfile", "tox.ini")
+_RUNNER_SETTINGS = re.compile(
+    r"pyproject\.toml|setup\.cfg|\.?pytest\.(ini|toml)|Cargo\.toml|pom\.xml|build\.gradle.*|bunfig\.toml|Rakefile"
+    r"|\.rspec|\.mocharc.*|(jest|vite|vitest|ava)\.(config|workspace)\..*|.*\.csproj|" + "|".join(_RECIPES)
+)
+_RUNS = r"""(?:(?:^|[;&(:@])[\s"']*(?:\./)?|\b(?:python[\d.]*|node|tsx|ruby|perl|php|(?:ba|z)?sh)(?: -\S+)* (?:\./)?)"""
+_CHECKING = re.compile(r"(?i)(?<![a-z])(check|test|verify|smoke|lint|ci)s?(?![a-z])")
+_ONLY_READS = re.compile(r"[! ]*(grep|rg|test|\[) [^|;&\n$]*")
+
+
+class Judges:
+    def __init__(self, store: Store, task: Task, work: Work) -> None:
+        self._store, self._task, self._work = store, task, work
+        self._is_test = Patterns(task.rules["test_files"] if task.rules else [])
+        self._commands = [check.command for check in approved_checks(task) if not check.is_formatter]
+        self.work = self._originals()
+        """Each file that the work changed, with its content before. None for a new file."""
+        code = [path for path in self.work if not self._is_test(path)]
+        # If nothing else changed, the script is the work itself.
+        self.scripts = self._run_by_checks(path for path in code if self.work[path]) if code[1:] else []
+        judging, outdated = [*filter(self._is_test, self.work), *self.scripts], is_outdated(task)
+        # A new test that a check names must stay, or the check would not start.
+        self.changed = {
+            path: self.work[path]
+            for path in judging
+            if not outdated(path)
+            and (self.work[path] or not any(path in command for command in self._commands))
+        }
+
+    @property
+    def may_hide_tests(self) -> bool:
+        """Then only a baseline tells whether all the old tests still run."""
+        return bool(self.changed) or any(
+            _RUNNER_SETTINGS.fullmatch(posixpath.basename(path)) for path in self.work
+        )
+
+    @property
+    def beside(self) -> str:
+        """Names the tests as they would be without the work. A pull or another task can change them."""
+        files = {**self._work.tree.files, **self.work}
+        return digest.of_data({path: old for path, old in files.items() if old and self._is_test(path)})[:32]
+
+    def bear_on(self, command: str) -> bool:
+        """Not on a check that only reads a file, or that names none but new tests."""
+        named = [path for path in self.work if path in command and self._is_test(path)]
+        words = [word.strip("\"'").partition("::")[0].rstrip("/") for word in command.split()]
+        names_old = any(
+            self._is_test(word) and self.work.get(word.removeprefix("./"), "old") for word in words
+        )
+        only_new = bool(named) and not names_old and not any(map(self.work.get, named))
+        return bool(self.changed) and not only_new and not _ONLY_READS.fullmatch(command)
+
+    @contextmanager
+    def put_back(self, files: Mapping[str, str | None], cancelled: Event | None) -> Iterator[None]:
+        """Raises ValueError if a file's old content is not to be had, or cannot be put in place."""
+        texts = self._work.tree.read_all(files.items())
+        if lost := [
+            path for path, old in files.items() if old and (old not in texts or not old.startswith("100"))
+        ]:
+            raise ValueError(f"{lost[0]} is a link, is too large, or its old version is not here.")
+        contents = {path: texts[old] if old else None for path, old in files.items()}
+        executable = [path for path, old in files.items() if old and old.startswith("100755")]
+        with breaks.in_place(self._store, contents, cancelled, executable=executable):
+            yield
+
+    def _originals(self) -> dict[str, str | None]:
+        """What was uncommitted when the task began is old too."""
+        work, task = self._work, self._task
+        found = {path: change["before"] for path, change in work.changes.files.items()}
+        dirty = self._store.read_own(start_path(task.id)).get("dirty", {}) if task.base is None else {}
+        for path in [*found, *filter(task.scope.allows, work.changes.lost)]:
+            if path in dirty and dirty[path]["before"] == found.get(path, dirty[path]["before"]):
+                found[path] = dirty[path]["after"]
+        return {p: old for p, old in found.items() if old != work.tree.files.get(p) and not is_reserved(p)}
+
+    def _run_by_checks(self, paths: Iterable[str]) -> list[str]:
+        """A script with arguments, or whose output is piped on, is the program under test unless its name says not."""
+        commands, recipes = "\n".join(self._commands), ""
+        for name in _RECIPES:
+            with suppress(ArcError):
+                recipes += self._store.read_text(name, limits.ARTIFACT_BYTES) or ""
+
+        def is_run(path: str) -> bool:
+            if _CHECKING.search(posixpath.basename(path)):
+                return bool(re.search(rf"(?m){_RUNS}{re.escape(path)}(?![\w./])", f"{commands}\n{recipes}"))
+            return bool(re.search(rf"""(?m){_RUNS}{re.escape(path)}["']? *($|;|&&)""", commands))
+
+        return [path for path in paths if (path in commands or path in recipes) and is_run(path)]
