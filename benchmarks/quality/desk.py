@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
 
@@ -71,7 +72,8 @@ class Desk:
         letter = self.private / to / f"{self.role}-{number}-{key}.letter"
         if not letter.exists():
             self.record(to)
-            where = f"Tests: {self.private}/tests-{number}" if to == "owner" else f"Project: {self.repo}"
+            project = f"Project: {self.repo}\nIts Python: {self.folder}/venv/bin/python"
+            where = f"Tests: {self.private}/tests-{number}" if to == "owner" else project
             write(
                 letter, json.dumps([f"Request: {self.folder}/request-{number}.md\n{where}\n\n{text}", gate])
             )
@@ -109,19 +111,27 @@ class Desk:
         return self.counted(self.send("owner", task["digest"][:8], text, gate=task["digest"]))
 
     def mail(self, verb, name="", *words):
-        box = self.private / self.role
+        """An owner or a reviewer serves every problem of the run, so any number of them will do."""
+        run = self.folder.parents[1]
         if verb == "answer":
-            _, gate = json.loads((box / f"{name}.letter").read_text())
-            write(box / f"{name}.answer", self.approve(gate, words) if gate else " ".join(words))
+            problem, _, stem = name.partition("/")
+            desk = Desk(run / problem / self.role)
+            letter = desk.private / self.role / f"{stem}.letter"
+            _, gate = json.loads(letter.read_text())
+            write(letter.with_suffix(".answer"), desk.approve(gate, words) if gate else " ".join(words))
             return "Sent."
-        arms = [Desk(self.folder.with_name(arm)) for arm in SERVES[self.role]]
-        for _ in range(1200):
-            for letter in box.glob("*.letter"):
-                if not letter.with_suffix(".answer").exists():
-                    return f"ID: {letter.stem}\n{json.loads(letter.read_text())[0]}"
-            if all(arm.checkpoint > CHECKPOINTS[-1] for arm in arms if arm.log.exists()):
+        logs = [log for arm in SERVES[self.role] for log in run.glob(f"*/private/{arm}.log")]
+        arms = [Desk(log.parents[1] / log.stem) for log in logs]
+        for _ in range(480):
+            for letter in sorted(run.glob(f"*/private/{self.role}/*.letter"), key=os.path.getmtime):
+                with suppress(FileExistsError):
+                    letter.with_suffix(".taken").symlink_to(self.folder)
+                is_ours = letter.with_suffix(".taken").readlink() == self.folder
+                if is_ours and not letter.with_suffix(".answer").exists():
+                    return f"ID: {letter.parents[2].name}/{letter.stem}\n{json.loads(letter.read_text())[0]}"
+            if all(arm.checkpoint > CHECKPOINTS[-1] for arm in arms):
                 return OVER
-            time.sleep(0.2)
+            time.sleep(0.5)
         return "Nothing came."
 
     def approve(self, digest, choices):

@@ -43,8 +43,7 @@ def prepare(clone: Path, run: Path, problems: str, arms: str = "bare,asking,arc"
             if served & set(arms.split(",")):
                 (private / role).mkdir()
                 desk = Desk(private.with_name(role))
-                start = private.with_name("arc") / "repo" if role == "reviewer" else desk.folder
-                seat(desk, ["mail", "arc"] if role == "reviewer" else ["mail"], [role, "mail"], start)
+                seat(desk, ["mail"], [role, "mail"], desk.folder)
 
 
 def copy_problem(source, private):
