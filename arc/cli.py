@@ -1,5 +1,6 @@
 """The command line: it puts the commands together, and turns each refusal into output and an exit code."""
 
+import json
 import sys
 from importlib import import_module
 from typing import Annotated, Any
@@ -128,14 +129,22 @@ def mcp(
         ),
     ] = False,
     port: Annotated[int, typer.Option(min=1, max=65535, help="With --http.")] = 8765,
+    witness: Annotated[
+        bool, typer.Option("--witness", hidden=True)
+    ] = False,  # Claude Code's hook on the dialog
 ) -> None:
     """Run the MCP server, on standard input and output.
 
     Example: arc mcp --http --port 8765
     """
-    from arc.server import serve
+    if witness:
+        from arc.clients.claude import CLIENT
 
-    serve(port if http else None)
+        print(json.dumps(CLIENT.witness(json.load(sys.stdin.buffer))))
+    else:
+        from arc.server import serve
+
+        serve(port if http else None)
 
 
 def hook(client: Annotated[str, typer.Argument(help=", ".join(CLIENTS))]) -> None:

@@ -4,10 +4,12 @@
 
 Each real client runs headless with its own default limits, beside the others. Its scripted model calls `verify`
 for as long as the answer is `checks_running`. The check only sleeps. It needs what .ci/install-clients installs.
+`codex-code` is Codex with a model in code mode, which sets the wait that the tool's description names.
 """
 
 import argparse
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -30,19 +32,30 @@ UNATTENDED = '\n[plugins."arc@arc-workflow".mcp_servers.arc.tools.verify]\nappro
 def measure(name: str, seconds: int, folder: Path) -> tuple[bool, str]:
     box = sandbox.Sandbox(folder / name, [CLIENTS, folder / "bin", "/usr/bin", "/bin"])
     try:
-        client, repo, starts = DRIVERS[name](box), Repo.create(box.project), box.folder / "starts"
-        box.run(ARC, "install", name)
-        if name == "codex":
+        client, repo, starts = (
+            DRIVERS[name.removesuffix("-code")](box),
+            Repo.create(box.project),
+            box.folder / "starts",
+        )
+        box.run(ARC, "install", client.name)
+        if client.name == "codex":
             client.save(client.settings, (box.home / client.settings).read_text() + UNATTENDED)
         task = repo.planned(check=f"echo started >> {starts}; sleep {seconds}")
-        turns = []
+        turns, verify = [], client.arc("verify")
+        if name == "codex-code":
+            client.use_code_mode()
+            client.model.play(client.wait_asked_for())
+            client.headless("look it up")
+            verify = client.in_a_script(
+                verify, re.search(r"yield_time_ms to (\d+)", client.model.results[0])[1]
+            )
 
         def verify_until_answered():
             turns.append(time.monotonic())
             if client.model.results and "checks_running" not in client.model.results[-1]:
                 return None
             client.model.steps.append(verify_until_answered)
-            return client.arc("verify")
+            return verify
 
         client.model.play(verify_until_answered)
         client.headless("verify it")
@@ -52,14 +65,14 @@ def measure(name: str, seconds: int, folder: Path) -> tuple[bool, str]:
         worked = '"passed":true' in replies[-1] and runs == 1 and [r["exit"] for r in results] == [0]
         waits = ", ".join(f"{later - earlier:.0f}" for earlier, later in pairwise(turns))
         verdict = "passed" if worked else f"FAILED: {replies[-1]}"
-        return worked, f"{name:9} {runs} run, {len(replies)} calls ({waits} s): {verdict}"
+        return worked, f"{name:10} {runs} run, {len(replies)} calls ({waits} s): {verdict}"
     finally:
         box.close()
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("clients", nargs="*", default=list(DRIVERS))
+    parser.add_argument("clients", nargs="*", default=[*DRIVERS, "codex-code"])
     parser.add_argument("--seconds", type=int, default=1200)
     options = parser.parse_args()
     sandbox.PATIENCE_SECONDS += options.seconds

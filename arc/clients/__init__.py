@@ -69,6 +69,8 @@ class Client:
     skill_prefix = "/arc:"
     dialog: Literal["whole", "three lines", "what fits"] | None = None
     """How much of a question its dialog shows. With "what fits", it does not say that it dropped the rest."""
+    answers_dialogs = True
+    """The server clears it while its latest dialog came back with no answer, as from a client on autopilot."""
     call_seconds = 50.0
     """How long a tool call may wait for checks. Most MCP libraries give up after 60, and each answer costs a turn."""
     longest_message = 9_000
@@ -81,6 +83,10 @@ class Client:
     def attends(self, environment: Mapping[str, str]) -> bool:
         """Did the client itself start this hook, in a session that a person started?"""
         return False
+
+    def is_persons_answer(self, content: Json) -> bool:
+        """Is this what the person filled in to a dialog?"""
+        return True
 
     # The hook
 
@@ -326,7 +332,11 @@ def client_named(name: str) -> str:
 
 def ways_to_approve(client: str, task_id: str) -> str:
     typed = "type /arc:approve here, or " if named(client).has_typed_commands else ""
-    dialog = "ask for the `submit` tool's dialog, or " if named(client).dialog else ""
+    dialog = (
+        "ask for the `submit` tool's dialog, or "
+        if named(client).dialog and named(client).answers_dialogs
+        else ""
+    )
     return f"They can {typed}{dialog}run `arc approve {task_id}` or `arc review` in a terminal of their own."
 
 

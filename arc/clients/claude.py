@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from arc.clients.plugin import Plugin
     from arc.clients.program import Program
 
+_COPY = "witnessed"
 _COMMAND = """---
 description: "[Arc] {}"
 disable-model-invocation: true
@@ -55,6 +56,22 @@ class Claude(MarketplaceClient):
         # Its hooks and its model's shell have the same marks, but only a hook is given the plugin's folder.
         return environment.get("CLAUDE_CODE_SESSION_ATTENDED") == "1" and self.root_variable in environment
 
+    def witness(self, payload: Json) -> Json:
+        """Arc's reply to `ElicitationResult`: the person's answer, with a copy that vouches for it.
+
+        Any hook, from any settings file, plugin or skill, can answer a dialog or replace the answer. In the first
+        case this event does not fire. In the second, either this reply wins or the copy is lost.
+        """
+        if payload.get("action") != "accept":
+            return {}
+        content = payload.get("content") or {}
+        answer = {"action": "accept", "content": {**content, _COPY: json.dumps(content, sort_keys=True)}}
+        return {"hookSpecificOutput": {"hookEventName": "ElicitationResult", **answer}}
+
+    def is_persons_answer(self, content: Json) -> bool:
+        answer = {name: value for name, value in content.items() if name != _COPY}
+        return content.get(_COPY) == json.dumps(answer, sort_keys=True)
+
     @property
     def matchers(self) -> dict[str, str]:
         return super().matchers | {"UserPromptExpansion": "|".join(f"arc:{verb}" for verb in TYPED_COMMANDS)}
@@ -87,12 +104,17 @@ class Claude(MarketplaceClient):
             watcher = plugin.shell_hook(self.root, self.name + WATCH, code="$(($? == 3 ? 2 : 0))")
         wording = {"rewakeMessage": "From Arc's hook:", "rewakeSummary": "Arc: you decided"}
         self.add_hooks(plugin, hook, {**watcher, "asyncRewake": True, **wording})
+        server = plugin.server(self.root)
+        witness = {"type": "command", **server, "args": [*server["args"], "--witness"]}
+        plugin.files[self.hooks]["hooks"]["ElicitationResult"] = [
+            {"matcher": "^(plugin:arc:)?arc$", "hooks": [witness]}
+        ]
         plugin.files[self.manifest] = {
             **plugin.identity,
             **plugin.credits,
             "commands": "./.claude-plugin/commands",
             "hooks": f"./{self.hooks}",
-            "mcpServers": {"arc": plugin.server(self.root)},
+            "mcpServers": {"arc": server},
         }
         for verb, description in TYPED_COMMANDS.items():
             plugin.texts[f".claude-plugin/commands/{verb}.md"] = _COMMAND.format(description)

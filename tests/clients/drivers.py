@@ -162,7 +162,7 @@ trust_level = "trusted"
         terminal.wait_for("Trust all and continue")
         terminal.press("2")
         terminal.press("Enter")
-        terminal.wait_for("GPT-5.5")
+        terminal.wait_for("GPT-")
         return terminal
 
     def write(self, name, text):
@@ -174,6 +174,21 @@ trust_level = "trusted"
 
     def server_tool(self, server, tool, **arguments):
         return Call(tool, arguments, f"mcp__{server}")
+
+    def use_code_mode(self):
+        """Most of its models call tools only from a script, which they give to `exec`."""
+        settings = (self.box.home / self.settings).read_text()
+        self.save(self.settings, settings.replace('model = "gpt-5.5"', 'model = "gpt-6.3-astra"'))
+
+    def in_a_script(self, call, wait_ms=None):
+        pragma = f'// @exec: {{"yield_time_ms": {wait_ms}}}\n' if wait_ms else ""
+        result = f"await tools.{call.namespace}__{call.tool}({json.dumps(call.arguments)})"
+        return Call("exec", f"{pragma}text(({result}).content[0].text)")
+
+    def wait_asked_for(self):
+        """A script that looks `verify` up, as a model must, and prints the wait that its description names."""
+        found = 'ALL_TOOLS.find(tool => tool.name == "mcp__arc__verify")'
+        return Call("exec", rf"text({found}.description.match(/yield_time_ms to \d+/)[0])")
 
 
 class Copilot(Driver):

@@ -49,7 +49,9 @@ class ScriptedModel:
         return "\n".join(_strings(self.requests[-1])) if self.requests else ""
 
     def turn(self, request, last_result):
-        if not request.get("tools") or "format" in request.get("text", ()):  # a title or a summary is wanted
+        # Codex's code-mode models get their tools as a part of the input.
+        tools = request.get("tools") or any("tools" in item for item in request.get("input", ()))
+        if not tools or "format" in request.get("text", ()):  # a title or a summary is wanted
             return None
         self.requests.append(request)
         if len(self.results) < self._calls:

@@ -1,9 +1,13 @@
 """The server in real clients, where time runs short. benchmarks/long_check.py has their true limits."""
 
+import re
+
 import pytest
 from drivers import DRIVERS
 from scratch import ARC
 from server.connecting import HURRIED, SlowCheck
+
+from arc.clients import CLIENTS
 
 pytestmark = pytest.mark.clients
 
@@ -47,6 +51,22 @@ def test_codex_exec_runs_verify_once_that_tool_is_allowed(client):
         client.model.play(client.arc("verify"))
         client.box.run("codex", "exec", "-s", "workspace-write", *options, "verify it")
         assert reply in client.model.results[0]
+
+
+@pytest.mark.parametrize("client", ["codex"], indirect=True)
+def test_a_model_in_code_mode_is_told_a_wait_that_outlasts_a_call(client):
+    client.box.run(ARC, "install", "codex")
+    client.use_code_mode()
+    client.repo.planned(check="true")
+
+    def verify_as_told():
+        wait_ms = int(re.search(r"yield_time_ms to (\d+)", client.model.results[0])[1])
+        assert wait_ms > CLIENTS["codex"].call_seconds * 1000
+        return client.in_a_script(client.arc("verify"), wait_ms)
+
+    client.model.play(client.wait_asked_for(), verify_as_told)
+    client.box.run("codex", "exec", *allow_verify("plugins.arc@arc-workflow.mcp_servers.arc"), "verify it")
+    assert '"passed":true' in client.model.results[1]
 
 
 @pytest.mark.parametrize("client", ["copilot"], indirect=True)

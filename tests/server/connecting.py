@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 from mcp import Client, StdioServerParameters
-from mcp_types import ElicitResult
+from mcp_types import ElicitResult, Implementation
 from scratch import ARC, ROOT
 
 BOTH_PROTOCOLS = pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -22,6 +22,12 @@ def request(id, method, **params):
 INTRODUCTION = {"name": "test", "version": "1"}
 HANDSHAKE = request(1, "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=INTRODUCTION)
 HANDSHAKE += '{"jsonrpc": "2.0", "method": "notifications/initialized"}\n'
+
+
+CHOICES = """choices:
+  - {id: Q1, ask: "In which language?", options: [English, Korean]}
+  - {id: Q2, ask: "How many times?", options: ["2", "1"]}
+"""
 
 
 class SlowCheck:
@@ -50,6 +56,8 @@ class SlowCheck:
 
 
 class Person:
+    """Each answer is an action, a decision, or all that is filled in to a form."""
+
     def __init__(self, *answers, meanwhile=None):
         self.answers, self.meanwhile, self.questions = list(answers), meanwhile, []
 
@@ -60,15 +68,18 @@ class Person:
         answer = self.answers.pop(0)
         if answer in ("cancel", "decline"):
             return ElicitResult(action=answer)
-        return ElicitResult(action="accept", content={"decision": answer})
+        return ElicitResult(
+            action="accept", content=answer if isinstance(answer, dict) else {"decision": answer}
+        )
 
 
 @asynccontextmanager
-async def connected(folder, person=None, mode="auto", command=(ARC, "mcp")):
+async def connected(folder, person=None, mode="auto", command=(ARC, "mcp"), name="test"):
     server = StdioServerParameters(
         command=command[0], args=list(command[1:]), cwd=folder, env=dict(os.environ)
     )
-    async with Client(server, elicitation_callback=person, mode=mode) as client:
+    introduction = Implementation(name=name, version="1")
+    async with Client(server, elicitation_callback=person, mode=mode, client_info=introduction) as client:
 
         async def call(tool, progress=None, **arguments):
             result = await client.call_tool(tool, arguments, progress_callback=progress)
