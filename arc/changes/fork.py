@@ -14,14 +14,13 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from arc.changes import patch
-from arc.changes.git import SUBMODULE, Git, git_content
+from arc.changes.git import SUBMODULE, TRUNKS, Git, git_content
 from arc.changes.tree import Tree, counts
 from arc.rules.scope import is_reserved
 from arc.rules.shapes import Change, Files
 from arc.rules.task import Task
 from arc.store.state import state_path
 
-TRUNKS = ("main", "master", "develop", "trunk")
 _RAW = "-r -z --root --raw --no-abbrev --no-renames --relative --ignore-submodules=none"
 _RAW_ROW = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0|(\w+)\0")
 # A reflog's message reads "COMMAND: SUBJECT". A command may hold colons, but none before a space.

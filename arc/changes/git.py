@@ -10,6 +10,7 @@ from arc.rules.errors import ArcError
 from arc.store.git import git_folder, git_top, run_git, shared_folder
 
 SUBMODULE = "160000"
+TRUNKS = ("main", "master", "develop", "trunk")
 _GITLINK = re.compile(rf"{SUBMODULE} ([0-9a-f]{{40,64}})")
 _SIZE = re.compile(r"^(\w+) blob (\d+)$", re.MULTILINE)
 _UNFINISHED = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}

@@ -1,17 +1,17 @@
-"""The facts about a task's work, gathered from git when a rule first asks for them."""
+"""The facts about a task's work, gathered from git when a rule first asks for them.
+
+`status` seldom asks, so the modules that work them out are imported late.
+"""
 
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from arc.changes import diffs, hidden, patch
-from arc.changes.attribution import Attribution, Changes
-from arc.changes.fork import Claims, History, made_here, reflog
+from arc.changes import patch
 from arc.changes.git import Git, files_behind
 from arc.changes.tree import Tree, counts, fingerprint_of
-from arc.clients import CLIENTS
 from arc.rules import digest
 from arc.rules.errors import ArcError
 from arc.rules.requirements import with_work
@@ -22,6 +22,11 @@ from arc.rules.task import Task
 from arc.store import Store, dump, start_path, tasks
 from arc.store.settings import load_config
 from arc.store.state import is_task_id, state_path
+
+if TYPE_CHECKING:
+    from arc.changes.attribution import Changes
+    from arc.changes.diffs import LineCounts
+    from arc.changes.fork import Claims, History
 
 USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 # Not .txt or .mdx: requirements.txt and CMakeLists.txt say how code is built, and MDX is compiled.
@@ -109,7 +114,9 @@ class Work:
         }
 
     @cached_property
-    def changes(self) -> Changes:
+    def changes(self) -> "Changes":
+        from arc.changes import hidden
+
         changes = self._sorted[0]
         if not self.tree.git:
             return changes
@@ -125,10 +132,14 @@ class Work:
         return {path: other.id for path, other in self._sorted[1].items()}
 
     @cached_property
-    def compared(self) -> dict[str, diffs.LineCounts]:
+    def compared(self) -> dict[str, "LineCounts"]:
+        from arc.changes import diffs
+
         return diffs.compare(self.tree, self.changes.files)
 
     def diff_of(self, paths: list[str]) -> str:
+        from arc.changes import diffs
+
         return diffs.unified(self.tree, {path: self.changes.files[path] for path in paths}, context=0)
 
     @property
@@ -158,8 +169,10 @@ class Work:
         return self.tree.with_patches({path: whole[path] for path in paths if path in whole})
 
     @cached_property
-    def _sorted(self) -> tuple[Changes, dict[str, Task]]:
+    def _sorted(self) -> tuple["Changes", dict[str, Task]]:
         """The task's changes, and the files that other tasks changed."""
+        from arc.changes.attribution import Attribution, Changes
+
         if not self.tree.git:
             return Changes({}, [], [], [], [], []), {}
         seen = {path: change for path, change in self.seen.items() if path not in self._clients_notes}
@@ -202,7 +215,9 @@ class Work:
         return version
 
     @cached_property
-    def _claims(self) -> Claims:
+    def _claims(self) -> "Claims":
+        from arc.changes.fork import Claims
+
         finished = []
         for id, approval in self._task.builds_on.items():
             with suppress(ArcError):  # then its changes are shown again
@@ -211,12 +226,16 @@ class Work:
         return Claims(finished)
 
     @cached_property
-    def _history(self) -> History:
+    def _history(self) -> "History":
+        from arc.changes.fork import History
+
         return History(self.tree, self._task, self._start)
 
     @cached_property
     def _clients_notes(self) -> set[str]:
         """A client's own plan and memory files are no part of the work, unless a step names them."""
+        from arc.clients import CLIENTS
+
         steps, root = Scope(["steps"], self._task.plan), self._store.root
         notes = [path for path in self.seen if path.endswith(".md") and not steps.allows(path)]
         return {
@@ -241,6 +260,9 @@ def note_start(
     store: Store, task_id: str, tree: Tree, *, began_here: bool, amends: str | None = None
 ) -> None:
     """Remember how this checkout stood, so that what came before is not taken for the task's work."""
+    from arc.changes import hidden
+    from arc.changes.fork import reflog
+
     if tree.git:
         log, listing = reflog(tree.git, "HEAD"), tree.listing
         # A follow-up covers what has changed since the task that it amends.
@@ -258,6 +280,8 @@ def note_start(
 
 def note_arrival(store: Store, task: Task) -> None:
     """The same, for a task that is first taken up here after it came through git, or from the first format."""
+    from arc.changes.fork import made_here
+
     if not store.read_own(start_path(task.id)):
         tree, path = Tree(store.root), state_path(task.id)
         if not task.heads or (tree.git and not tree.is_dirty(path) and not made_here(tree.git, path)):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import NotRequired, TypedDict, TypeVar, cast
 
-from arc.changes.fork import TRUNKS
+from arc.changes.git import TRUNKS
 from arc.changes.work import Work, standing_now
 from arc.checks import break_in_place, running_check
 from arc.clients import ways_to_approve

@@ -102,7 +102,7 @@ def test_next_leads_through_it_from_the_command_line(branch):
     for command in ("status", "log", "resume"):
         branch.json(command, view["id"])
     branch.commit()
-    assert f"follows up {amended}" in branch.run("check").stdout
+    assert {task.get("amends") for task in branch.json("check")["data"]["tasks"]} == {None, amended}
 
 
 def test_the_scope_and_the_checks_still_bind(branch):
