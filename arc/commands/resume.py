@@ -55,6 +55,8 @@ def restore(store: Store, name: str | None) -> str | None:
     """Returns the name by which `resume` goes on."""
     if name is None:
         name = _task_around(store)
+    if name is None and not tasks.read_taken(store).ids:  # a finished task may be lost
+        name = next((loss.task.id for loss in rescue.losses(store)), None)
     _from_rescue_copy(store, name)
     if name:
         _from_another_worktree(store, name)

@@ -177,7 +177,7 @@ def test_a_finished_task_comes_back_until_it_is_committed(repo, move):
     repo.git(*move.split())
     assert problems(repo) == ["lost_task"] and repo.denial("a.txt") is None
     assert f"`resume {task}`" in refused("lost_task", repo.project.status, task).hint
-    assert repo.project.resume(task)["status"] == "done"
+    assert repo.project.resume(None if move == "clean -fd" else task)["status"] == "done"
     assert records() == before and len(before) == 3 and problems(repo) == []
 
     repo.commit()
