@@ -90,7 +90,7 @@ def record_page(report: Report) -> str:
 
 
 def markdown(summary: Summary) -> Iterator[str]:
-    yield f"## {plain(summary['title'])} ({as_code(summary['id'])})"
+    yield f"## {plain(summary['title'])} ({as_code(summary['id'])}{plain(_follows(summary))})"
     # A short plan has no other reason than its changes.
     if not flat(summary["changes"]).startswith(summary["why"].removesuffix("…")):
         yield f"\n**Why:** {prose(summary['why'])}"
@@ -100,11 +100,15 @@ def markdown(summary: Summary) -> Iterator[str]:
 
 def text(summary: Summary) -> Iterator[tuple[str, str]]:
     """With tones. A line break in users' text must not start what looks like a line of Arc's."""
-    yield "title", flat(f"{summary['id']}  {summary['title']}")
+    yield "title", flat(f"{summary['title']} ({summary['id']}{_follows(summary)})")
     for heading, items in _sections(summary, flat, lambda code: f"`{flat(code)}`", str.upper).items():
         tone = "bad" if heading == "Concerns" else "plain"
         yield from [("heading", heading), *((tone, f"- {item}") for item in items)] if items else []
     yield "plain", ""
+
+
+def _follows(summary: Summary) -> str:
+    return f", which follows up {summary['amends']}" if "amends" in summary else ""
 
 
 def _sections(summary: Summary, words: _Markup, code: _Markup, loud: _Markup) -> dict[str, list[str]]:
