@@ -21,8 +21,8 @@ _REQUESTS = (
     r"(?s)\s*[/$]arc:(?:plan|do)\s+(\S.*)",
     r'(?s)[^\n]*"/arc:(?:plan|do)" skill.*?\nARGUMENTS: (.*)\n</skill-context>\s*',
 )
-# Arc's own messages and the client's come as prompts too.
-_NO_INTERRUPTION = ("Arc: ", "<", "/arc:approve")
+# Arc's own messages and the client's come as prompts too, and so does the word to go on.
+_NO_INTERRUPTION = ("Arc: ", "<", "/arc:approve", "resume ")
 
 
 def greet(store: Store, client: Client, event: str) -> Json:

@@ -51,7 +51,7 @@ def walk_away(client, arc):
     client.finish(terminal)
     task, woken = repo.view()["id"], []
     publish = (
-        f"git switch -c hello && git add -A && git commit -m Hello && git push -u origin hello && "
+        f"git checkout -b topic && git add -A && git commit -m Work && git push -u origin topic && "
         f"{shlex.quote(str(arc))} check --format markdown | {shlex.quote(str(gh))} pr create --body-file -"
     )
     model.play(
