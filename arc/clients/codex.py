@@ -22,7 +22,6 @@ class Codex(MarketplaceClient):
         "SessionStart": ("note",),
         "UserPromptSubmit": ("hear",),
         "Stop": ("stop",),
-        "SessionEnd": ("end",),
     }
     edit_tools = ("apply_patch",)
     shell_tools = ("Bash",)

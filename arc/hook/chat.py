@@ -38,8 +38,7 @@ class Chat:
                 if not self._was_shown(gate):
                     name = f" {task_id}" if waiting[1:] else ""
                     ways = f"Type /arc:approve{name}{' --waive WHY' if gate.unmet else ''}, or /arc:reject{name} WHY."
-                    alert = self._client.alert(f"Arc: task {task_id} waits for you.")
-                    return alert | self._client.message(self._present(gate, ways))
+                    return self._client.message(self._present(gate, ways))
         return None
 
     def obey(self, verb: str, words: str) -> Json:

@@ -20,8 +20,10 @@ _DEEDS = {"approved": "approved", "rejected": "sent back"}
 
 
 class Session:
-    """Its entry for a task has the length of the history when it was `told` of a decision, and when the
-    person last `spoke`; its `stops` since it reached `progress`; and the process that is its `watcher`."""
+    """Its entry for a task holds the process that is its `watcher`, and its `stops` since its last `progress`.
+
+    `told` (of a decision), `alerted` and `spoke` (the person) hold the length of the task's history at the time.
+    """
 
     def __init__(self, store: Store, client: Client, id: str) -> None:
         self.store, self.client, self.id = store, client, id
@@ -50,7 +52,7 @@ class Session:
         reply: Json = {}
         for task in self._tasks():
             if "reason" not in reply:
-                reply |= self._news(task) or self._send_on(task) or {}
+                reply |= self._alert(task) or self._news(task) or self._send_on(task) or {}
         return reply
 
     def watch(self) -> Json | None:
@@ -70,12 +72,17 @@ class Session:
                 self.end()
         return None
 
+    def _alert(self, task: Task) -> Json | None:
+        if tasks.glance(self.store, task).status == "waiting" and self._is_first(task, "alerted"):
+            return self.client.alert(f"Arc: task {task.id} waits for you.")
+        return None
+
     def _news(self, task: Task) -> Json | None:
         """Once, for a decision that was not made in the chat."""
-        last, length = task.events[-1], len(task.events)
+        last = task.events[-1]
         if last["kind"] not in _DEEDS or last.get("channel") in ("dialog", "typed"):
             return None
-        if self._note(task.id, told=length).get("told") == length:
+        if not self._is_first(task, "told"):
             return None
         from arc.commands.view import view
 
@@ -124,6 +131,10 @@ class Session:
                 task, taken = tasks.named(self.store, task_id), tasks.read_taken(self.store)
                 if task_id in taken.ids or (task.closed and not taken.paused):
                     yield task
+
+    def _is_first(self, task: Task, deed: str) -> bool:
+        """At this point in the task's history."""
+        return self._note(task.id, **{deed: len(task.events)}).get(deed) != len(task.events)
 
     def _forget(self, task: Task) -> None:
         with self._entries() as entries:

@@ -21,7 +21,7 @@ class Walk(NamedTuple):
     pull_request: str
 
 
-def walk_away(client, arc):
+def walk_away(client, arc, seconds_away=0):
     box, model, repo = client.box, client.model, client.repo
     remote, gh = Repo(box.folder / "remote.git"), box.folder / "gh/gh"
     repo.git("clone", "--bare", ".", str(remote.path))
@@ -70,6 +70,7 @@ def walk_away(client, arc):
         client.shell(publish),
     )
 
+    time.sleep(seconds_away)
     approval = box.terminal(arc, "approve", "--through", "done", "--then", "pr")
     approval.wait_for("[y/N]")
     approval.press("y")
