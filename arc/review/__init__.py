@@ -209,7 +209,8 @@ def _carry_out(store: Store, name: str, asked: _Decision) -> object:
         view = reject(
             store, name, asked.reason, channel="review", comments=comments, digest=asked.digest or None
         )
-    drafts.save(store, name, drafts.Draft())
+    with suppress(ArcError):  # the decision stands all the same
+        drafts.save(store, name, drafts.Draft())
     return {"status": view["status"]}
 
 

@@ -1,13 +1,15 @@
 """The page in Chromium, used as a person would."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from reviewing import at_plan_gate, at_terminal, served, submit_work
-from scratch import Repo, lacking
+from scratch import PROVEN, REPORT, Repo, lacking
 
+from arc.commands.drop import drop
 from arc.review import files
 from arc.rules.shapes import SIGNERS_PATH
 
@@ -350,6 +352,48 @@ def test_choices_are_answered_in_another_worktree_and_open_the_finished_task(rep
     expect(page.locator("section").first).to_contain_text("Users asked for it.")
     expect(page.locator("#answers")).to_contain_text("hello stranger not the advice")
     expect(page.locator("#approvers")).to_contain_text("plan by Developer")
+
+
+def test_the_page_is_true_about_a_tasks_past(repo, site, page):
+    def look():
+        page.goto(f"{site.url}tasks/{task}")
+        return page.locator("main")
+
+    task = repo.planned(through="impl")
+    repo.replace(repo.plan_path(task), '["src/greet.py"]', '["src/greet.py", "src/other.py"]')
+    repo.project.submit(task)
+    expect(look().locator("#granted")).to_contain_text("src/other.py")
+    expect(page.locator("main")).not_to_contain_text("nobody look")
+    expect(page.locator(".lifecycle li").first).to_have_text("✓ plan, files added")
+
+    repo.write("src/other.py", "OTHER = 2\n")
+    submit_work(repo, task)
+    repo.review(task, PROVEN.replace("verdicts:", "open_findings: [It shouts]\nverdicts:"))
+    repo.project.submit(task)
+    expect(look().locator(".bar")).to_contain_text("Not mended: It shouts")
+    repo.approve(task)
+    expect(look().locator("#criteria")).to_contain_text("break caught")
+    repo.replace(repo.plan_path(task), "grep -q hello", "grep -q GREETING")
+    repo.project.submit(task)
+    expect(look().locator("#criteria")).not_to_contain_text("break caught")
+    repo.approve(task)
+    repo.project.verify(task)
+    if repo.project.submit(task)["status"] == "waiting":
+        repo.approve(task)
+    expect(look().locator("#criteria")).to_contain_text("grep -q GREETING")
+    expect(page.locator("#criteria")).not_to_contain_text("break caught")
+
+    repo.review(task, REPORT.replace("met: true", "met: false"))
+    drop(repo.store, task, channel="terminal")
+    expect(look().locator("#concerns p").first).to_have_text("C1 is not met: It says hello.")
+    expect(page.locator("#criteria")).to_contain_text("NOT MET")
+
+    task = repo.planned("do", files=["README.md"], check=None)
+    repo.write("README.md", "# Hello\n")
+    repo.write("stray.txt", "")
+    repo.project.submit(task)
+    repo.approve(task)
+    expect(look().locator("#concerns:not(.bad)")).to_contain_text(re.compile("Accepted at .* stray.txt"))
 
 
 def test_a_change_that_the_page_has_not_heard_of_is_refused_in_the_dialog(repo, site, page):
