@@ -37,9 +37,6 @@ def command(
 
     Example: arc drop a1b2 -m "The spike showed that the API is too slow"
     """
-
-    from arc.commands.view import choose_task
-
     store, name = project_store(), either(name, task)
     channel = persons_channel(store, "drop")
     store = store if name is None else home_of(store, name)

@@ -228,6 +228,7 @@ def _differ_in_comments(path: str, old: bytes | None, new: bytes | None) -> bool
     def code(content: bytes) -> list[str]:
         tokens = lexer().get_tokens(content.decode(errors="replace"))
         prose = (Comment, Comment.Single, Comment.Multiline, Comment.Special, String.Doc)
-        return "".join(" " if kind in prose else text for kind, text in tokens).split()
+        bare = "".join("\n" * text.count("\n") if kind in prose else text for kind, text in tokens)
+        return [line.rstrip() for line in bare.split("\n") if line.strip()]  # indentation can be code
 
     return code(old) == code(new)

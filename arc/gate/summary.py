@@ -136,7 +136,7 @@ def _sections(summary: Summary, words: _Markup, code: _Markup, loud: _Markup) ->
 
     review = [_REVIEWERS.get(summary["reviewer"], _REVIEWERS["unnamed"]), *_points(summary["findings"])]
     return {
-        "Concerns": [f"Accepted: {words(concern['text'])}" for concern in summary["concerns"]],
+        "Concerns": [words(concern["text"]) for concern in summary["concerns"]],
         "What changed": list(map(words, _points(summary["changes"]))),
         "The person's answers and remarks": [
             *map(answered, summary["answers"]),

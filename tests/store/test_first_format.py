@@ -1,23 +1,22 @@
 """A store in Arc's first format opens whole."""
 
 import json
-import shutil
 
 import pytest
-from scratch import REPORT, ROOT, plan_text, refused
+from scratch import REPORT, plan_text, refused
 
 from arc.store.state import state_path
 
-SHARED_SAMPLE = ROOT.parent / "shared/first-arc-store"
 INDEX = ".arc/index.json"
 
 
-def write_own_sample(repo):
-    days = ["initialized", "plan drafted", "plan approved", "impl drafted", "impl approved"]
+def write_sample(repo, phase):
+    days = ["initialized", "plan drafted", "plan approved"]
+    days += ["impl drafted", "impl approved"] if phase == "verify" else []
     history = [{"event": event, "timestamp": f"2025-11-0{n}T08:30:00"} for n, event in enumerate(days, 1)]
     plan = ".arc/plans/k9x2m4p7-csv.plan.md"
     states = [
-        {"id": "k9x2m4p7", "title": "CSV 내보내기", "phase": "verify", "artifacts": {"plan": plan}},
+        {"id": "k9x2m4p7", "title": "CSV 내보내기", "phase": phase, "artifacts": {"plan": plan}},
         {"id": "Z0000001", "title": "Retry uploads", "phase": "plan", "artifacts": {}, "owner": "ops"},
     ]
     for state, events in zip(states, (history, history[:1]), strict=True):
@@ -27,15 +26,10 @@ def write_own_sample(repo):
     repo.write(INDEX, json.dumps({"version": 1, "active": "k9x2m4p7", "mode": "solo", "tasks": rows}))
 
 
-@pytest.fixture(params=["own", "shared"])
+@pytest.fixture(params=["plan", "verify"])
 def old(request, repo):
     """The index and the states, as the first Arc left them."""
-    if request.param == "own":
-        write_own_sample(repo)
-    elif SHARED_SAMPLE.is_dir():
-        shutil.copytree(SHARED_SAMPLE, repo.path / ".arc", copy_function=shutil.copyfile)
-    else:
-        pytest.skip("the sample store ../shared/first-arc-store is not beside this checkout")
+    write_sample(repo, request.param)
     repo.commit("Work with the first Arc")
     index = json.loads(repo.read(INDEX))
     return index, {task: repo.state(task) for task in index["tasks"]}

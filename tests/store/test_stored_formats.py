@@ -9,10 +9,11 @@ import pytest
 from scratch import GREET, ROOT, Repo
 
 
-def test_a_version_2_task_keeps_its_approvals_and_evidence_and_can_be_finished(tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_task_keeps_its_approvals_and_evidence_and_can_be_finished(tmp_path, monkeypatch, version):
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")  # the code is older than the task
     repo = Repo.create(tmp_path)
-    text = (ROOT / "tests/samples/version-2.json").read_text("utf-8")
+    text = (ROOT / f"tests/samples/version-{version}.json").read_text("utf-8")
     stored = json.loads(text)
     repo.git("checkout", "-b", "topic")
     repo.write(f".arc/states/{stored['id']}.state.json", text)
@@ -33,7 +34,6 @@ def test_a_version_2_task_keeps_its_approvals_and_evidence_and_can_be_finished(t
     assert repo.project.check("main")["files"] == ["src/greet.py"]
 
 
-RELEASE = "3e6de37"
 WITH_THE_RELEASE = """
 import sys
 from scratch import Repo, refused
@@ -53,10 +53,11 @@ print(finished, fixing)
 """
 
 
-def test_a_signed_store_that_the_last_release_wrote_opens_whole_and_goes_on(repo, tmp_path, openssh):
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+@pytest.mark.parametrize(("commit", "version"), [("3e6de37", 2), ("bfca2a3", 3)])
+def test_a_signed_store_that_a_release_wrote_opens_whole_and_goes_on(repo, tmp_path, openssh, commit, version):
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this clone lacks the commit {RELEASE}")
+        pytest.skip(f"this clone lacks the commit {commit}")
     release, key = tmp_path / "release", tmp_path / "key"
     release.mkdir()
     subprocess.run(["tar", "-x"], cwd=release, input=archive.stdout, check=True)
@@ -75,12 +76,12 @@ def test_a_signed_store_that_the_last_release_wrote_opens_whole_and_goes_on(repo
     assert old.returncode == 0, old.stderr
     finished, fixing = old.stdout.split()
     stored = repo.state(fixing)
-    assert stored["version"] == 2
+    assert stored["version"] == version
 
     view = repo.view(fixing)
     assert (view["status"], view["concerns"]) == ("waiting", []) and "failed before the fix" in repo.summary()
     assert repo.approve()["status"] == "done"
-    assert repo.state(fixing)["version"] == 3 and repo.state(fixing)["history"][:-1] == stored["history"]
+    assert repo.state(fixing)["version"] == 4 and repo.state(fixing)["history"][:-1] == stored["history"]
     repo.commit()
     for branch, task, gates in (("fixing", fixing, 2), ("topic", finished, 4)):
         repo.git("checkout", branch)
