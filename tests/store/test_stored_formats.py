@@ -54,7 +54,9 @@ print(finished, fixing)
 
 
 @pytest.mark.parametrize(("commit", "version"), [("3e6de37", 2), ("bfca2a3", 3)])
-def test_a_signed_store_that_a_release_wrote_opens_whole_and_goes_on(repo, tmp_path, openssh, commit, version):
+def test_a_signed_store_that_a_release_wrote_opens_whole_and_goes_on(
+    repo, tmp_path, openssh, commit, version
+):
     archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip(f"this clone lacks the commit {commit}")
