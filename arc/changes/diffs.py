@@ -32,9 +32,9 @@ def compare(tree: Tree, changes: Mapping[str, Change]) -> dict[str, LineCounts]:
     return result
 
 
-def unified(tree: Tree, changes: Mapping[str, Change], *, context: int = 3) -> str:
+def unified(tree: Tree, changes: Mapping[str, Change]) -> str:
     """Git's plain diff. A file is left out if a side of it is not to be had."""
-    diff = _diff(tree, changes, "--patch", f"--unified={context}")
+    diff = _diff(tree, changes, "--patch", "--unified=3")
     return diff.encode(errors="surrogateescape").decode(errors="replace")
 
 

@@ -137,18 +137,6 @@ class Work:
 
         return diffs.compare(self.tree, self.changes.files)
 
-    def diff_of(self, paths: list[str]) -> str:
-        from arc.changes import diffs
-
-        return diffs.unified(self.tree, {path: self.changes.files[path] for path in paths}, context=0)
-
-    @property
-    def arrived(self) -> list[str]:
-        """The files that other people's commits have changed since the task began."""
-        return [
-            path for path in (self.tree.git and self._history.moved) or () if path not in self.changes.files
-        ]
-
     @cached_property
     def in_scope(self) -> str:
         """A digest of the task's own work, docs included: what a formatter is there for."""

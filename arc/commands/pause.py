@@ -11,7 +11,6 @@ def command() -> None:
 
     Example: arc pause
     """
-
     store = project_store()
     persons_channel(store, "pause")
     said = "Paused: Arc guards no edit here. `arc resume` takes a task up again."

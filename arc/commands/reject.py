@@ -28,10 +28,9 @@ def command(
 
     Example: arc reject -m "Keep the old endpoint working"
     """
-
     store, name = project_store(), either(name, task)
     channel = persons_channel(store, "reject")
-    store = home_of(store, name)
+    store = home_of(store, name, or_working_here=True)
     reply(reject(store, name, reason, channel=channel), lambda shown: decided_lines(shown, store))
 
 
@@ -51,9 +50,8 @@ def reject(
             as_seen(store, task.id, digest)
         standing = tasks.glance(store, task)
         phase = standing.gate["name"]
-        if (
-            standing.status != "waiting" and task.plan
-        ):  # in mid-phase the work stops, and the plan is open again
+        # In mid-phase the work stops, and the plan is open again.
+        if standing.status != "waiting" and task.plan:
             phase = PLAN
             go_back(store, task, PLAN, None)
         rejected: Rejected = {

@@ -19,7 +19,6 @@ def command() -> None:
 
     Example: arc resolve && git add .arc
     """
-
     paths = resolve(project_store())
     done = (
         f"Kept both histories in {some(paths)}.\nNext: `git add .arc`, finish the merge, then `arc status`."

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from arc.commands import Options, coloured, project_store, reply
 from arc.commands.arguments import TaskArgument, TaskOption, either
-from arc.commands.view import choose_task
+from arc.commands.view import choose_task, home_of
 from arc.formats.markdown import Artifact
 from arc.rules import limits
 from arc.rules.errors import ArcError
@@ -81,7 +81,8 @@ def command(
 
     Example: arc show --phase verify
     """
-    shown = show(project_store(), either(name, task), phase, approved=approved)
+    store, name = project_store(), either(name, task)
+    shown = show(home_of(store, name) if name else store, name, phase, approved=approved)
     if Options.json:
         reply(shown, lambda _: [])
     elif sys.stdout.isatty():

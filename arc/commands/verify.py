@@ -344,7 +344,7 @@ def _results(runs: Sequence[Run]) -> list[Result]:
 
 
 def _looked_at(store: Store, task: Task) -> Work:
-    """TaskCode is lazy, and this look must be taken before a check can change a file."""
+    """`Work` is lazy, and this look must be taken before a check can change a file."""
     work = Work(store, task)
     _ = work.fingerprints
     return work

@@ -300,12 +300,12 @@ def field(name: str, *value: str | Span) -> Line:
     return [("quiet", f"  {name:9} "), *value]
 
 
-def home_of(store: Store, name: str | None) -> Store:
+def home_of(store: Store, name: str | None, *, or_working_here: bool = False) -> Store:
     """For a person's command: the worktree in which the task is at work. With no name, the one where a task waits."""
 
     def is_meant(place: Store, task: Task) -> bool:
         if name is None:
-            return tasks.glance(place, task).status == "waiting"
+            return tasks.glance(place, task).status == "waiting" or (or_working_here and place is store)
         return task.id.startswith(name.strip().lower() or "/")
 
     found = {

@@ -77,7 +77,6 @@ command = typer.Typer(help="List, show or copy the workflows.", no_args_is_help=
 @command.command("list")
 def _list_command() -> None:
     """The built-in workflows and the project's own."""
-
     reply(listing(project_store()), _list)
 
 
@@ -87,7 +86,6 @@ def _show_command(name: Name) -> None:
 
     Example: arc workflow show fix
     """
-
     reply(describe(project_store(), name), _diagram)
 
 
@@ -100,7 +98,6 @@ def _eject_command(
 
     Example: arc workflow eject feature --as large
     """
-
     path = eject(project_store(), name, new_name)
     reply({"path": path}, lambda _: [f"Wrote {path}. Tasks in flight keep the workflow that they have."])
 

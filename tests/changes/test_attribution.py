@@ -4,6 +4,8 @@ import pytest
 from changing import HELLO, at_the_gate, listed, work_of
 from scratch import refused
 
+from arc.changes.diffs import unified
+
 
 @pytest.mark.parametrize("stage", ["waiting", "approved", "committed"])
 def test_a_second_task_is_not_credited_with_the_first_ones_edit(repo, stage):
@@ -85,7 +87,7 @@ def test_undoing_finished_work_that_was_never_committed_is_a_change(repo):
     second = repo.planned("do", check=None)
     repo.git("restore", "src/greet.py")
     work = work_of(repo, second)
-    assert '-GREETING = "hello"' in work.diff_of(["src/greet.py"]) and work.changes.lost == []
+    assert '-GREETING = "hello"' in unified(work.tree, work.changes.files) and work.changes.lost == []
     assert repo.project.submit(second)["status"] == "done"
     repo.commit()
     assert repo.project.check("main")["failures"] == []

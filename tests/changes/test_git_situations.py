@@ -7,6 +7,7 @@ import pytest
 from changing import HELLO, OTHER, at_the_gate, listed, others_commit, others_push, work_of
 from scratch import GREET, REPORT, Repo
 
+from arc.changes.diffs import unified
 from arc.commands.check import check
 
 
@@ -524,7 +525,8 @@ def test_gits_variables_change_nothing(here, monkeypatch):
     task = here.planned()
     here.write("src/greet.py", HELLO)
     assert at_the_gate(here, task) == (["src/greet.py"], [])
-    assert " # line" not in work_of(here, task).diff_of(["src/greet.py"]).replace("@@ # line", "")
+    work = work_of(here, task)
+    assert unified(work.tree, work.changes.files).count("\n # line") == 3
 
 
 def test_a_change_inside_a_submodule_is_listed(upstream, tmp_path):

@@ -174,10 +174,20 @@ def test_a_persons_commands_reach_every_worktree(repo, tmp_path):
     side = Repo(tmp_path / "side")
     task = side.drafted()
     side.project.submit()
+    assert "greet" in repo.at_terminal("show", task)[1]
     assert repo.at_terminal("reject", task, "-m", "Again")[0] == 0
     side.project.submit()
     assert repo.at_terminal("approve", answer="y")[0] == 0
     assert side.view()["phase"] == "impl" and not (repo.path / ".arc/states").exists()
+
+
+def test_a_send_back_that_could_stop_the_work_here_does_not_go_to_another_worktree(repo, tmp_path):
+    repo.git("worktree", "add", "-b", "side", str(tmp_path / "side"))
+    side = Repo(tmp_path / "side")
+    side.project.submit(side.drafted())
+    repo.planned()
+    code, screen = repo.at_terminal("reject", "-m", "Stop")
+    assert code != 0 and "Several tasks" in screen and side.view()["status"] == "waiting"
 
 
 def test_wait_returns_with_the_decision(repo):

@@ -220,11 +220,18 @@ def test_a_job_that_changes_nothing_does_not_finish_unseen(repo):
     assert codes(repo.project.submit()) == ["nothing_changed"]
 
 
-@pytest.mark.parametrize("edit, passes", [("# Said on arrival\n", True), ("LATE = 1\n", False)])
+@pytest.mark.parametrize(
+    "edit, passes",
+    [
+        (HELLO + "# Said on arrival\n", True),
+        (HELLO + "LATE = 1\n", False),
+        (HELLO.replace("GREETING", " GREETING", 1), False),
+    ],
+)
 def test_the_docs_phase_may_edit_comments_and_no_code(repo, edit, passes):
     repo.verified()
     assert not repo.denial("src/greet.py")
-    repo.write("src/greet.py", HELLO + edit)
+    repo.write("src/greet.py", edit)
     refused("no_evidence", repo.project.submit)
     repo.project.verify(needed=True)
     if passes:
