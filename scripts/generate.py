@@ -19,7 +19,8 @@ INTRODUCTION = """# Commands and tools
 <!-- Written by `make generate`. -->
 
 Every command also takes `-C DIR` and `--json`. `--task TASK` works wherever TASK does.
-[reference.md](reference.md) describes the replies.
+`arc --version` prints the version, and `arc --install-completion` sets up your shell's completion.
+Colour follows `NO_COLOR`. [Reference](reference.md#replies) describes the replies.
 
 | command | does |
 |---|---|

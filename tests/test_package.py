@@ -10,6 +10,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from typing import get_args
 
 import jsonschema
 import pexpect
@@ -20,8 +21,13 @@ from skills_ref import validate
 
 from arc.cli import command
 from arc.commands.resume import Briefing
+from arc.formats.markdown import Artifact
+from arc.formats.review import read_review
+from arc.rules.errors import FailureCode
+from arc.rules.shapes import ConcernCode, Requirement
 from arc.rules.standing import Status
 from arc.server import build
+from arc.store import tasks
 
 SKILLS = ["plan", "impl", "verify", "docs", "do"]
 BIN = Path(sys.executable).parent
@@ -93,9 +99,48 @@ def test_the_schemas_accept_the_examples_and_refuse_a_mistyped_key():
 
 
 def test_links_in_the_manual_lead_somewhere():
-    for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/**/*.md")]:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            assert not anchor or anchor in anchors_of(target), f"{page.name} links to {path}#{anchor}"
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_manual_stays_short():
+    pages = [page.read_text("utf-8") for page in ROOT.glob("docs/*.md")]
+    assert len(pages) <= 10 and len(" ".join(pages).split()) <= 12_000
+
+
+def test_the_manual_names_every_key_and_code():
+    manual = " ".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    names = {*get_args(ConcernCode), *get_args(FailureCode), *get_args(Requirement)}
+    for schema in (json.loads(path.read_text()) for path in ROOT.glob("schemas/*.json")):
+        names.update(
+            key for part in (schema, *schema.get("$defs", {}).values()) for key in part["properties"]
+        )
+    assert [name for name in sorted(names) if not re.search(rf"`{name}\b|\b{name}:", manual)] == []
+
+
+def test_each_benchmark_is_described():
+    page = (ROOT / "benchmarks/README.md").read_text("utf-8")
+    scripts = [path for path in ROOT.glob("benchmarks/*.py") if "__main__" in path.read_text("utf-8")]
+    assert scripts and [path.name for path in scripts if f"benchmarks/{path.name}" not in page] == []
+
+
+def test_the_manuals_plan_and_review_are_accepted(repo):
+    plan, review = re.findall(r"(?s)```markdown\n(.*?)```", (ROOT / "docs/plans.md").read_text("utf-8"))
+    task = repo.project.new("Expiry")
+    repo.write(task["artifacts"]["plan"], plan)
+    assert repo.project.submit()["status"] == "waiting"
+    repo.approve(task["id"])
+    approved = tasks.named(repo.store, task["id"])
+    _, breaks, problems = read_review(Artifact(review), approved.plan, approved.rules, owed=["Q1"])
+    assert list(breaks) == ["C1"] and problems == []
 
 
 @pytest.fixture(scope="module")
