@@ -113,7 +113,9 @@ class Replay:
     def agent(self, *arguments):
         reply = self.repo.json(*arguments)
         if not reply["ok"]:
-            self.said.append(f"`{arguments[0]}` refused: {reply['error']['code']}: {reply['error']['message']}")
+            self.said.append(
+                f"`{arguments[0]}` refused: {reply['error']['code']}: {reply['error']['message']}"
+            )
             return None
         view = reply["data"]
         if view.get("status") == "waiting":

@@ -15,7 +15,7 @@ from arc.checks import breaks
 from arc.rules import digest, limits
 from arc.rules.errors import ArcError
 from arc.rules.evidence import approved_checks, is_outdated
-from arc.rules.scope import Patterns, is_reserved
+from arc.rules.scope import Patterns, is_prose, is_reserved
 from arc.rules.task import Task
 from arc.store import Store, start_path
 
@@ -37,10 +37,8 @@ class Judges:
         self._commands = [check.command for check in approved_checks(task) if not check.is_formatter]
         self.work = self._originals()
         """Each file that the work changed, with its content before. None for a new file."""
-        code = [path for path in self.work if not self._is_test(path)]
-        # If nothing else changed, the script is the work itself.
-        self.scripts = self._run_by_checks(path for path in code if self.work[path]) if code[1:] else []
-        judging, outdated = [*filter(self._is_test, self.work), *self.scripts], is_outdated(task)
+        scripts = self.scripts_among(path for path, old in self.work.items() if old)
+        judging, outdated = [*filter(self._is_test, self.work), *scripts], is_outdated(task)
         # A new test that a check names must stay, or the check would not start.
         self.changed = {
             path: self.work[path]
@@ -95,16 +93,21 @@ class Judges:
                 found[path] = dirty[path]["after"]
         return {p: old for p, old in found.items() if old != work.tree.files.get(p) and not is_reserved(p)}
 
-    def _run_by_checks(self, paths: Iterable[str]) -> list[str]:
-        """A script with arguments, or whose output is piped on, is the program under test unless its name says not."""
+    def scripts_among(self, paths: Iterable[str]) -> list[str]:
+        """A script with arguments, or whose output is piped on, is the program under test unless its name says not.
+
+        If no other code changed, the script is the work itself.
+        """
+        code = [path for path in self.work if not self._is_test(path)]
         commands, recipes = "\n".join(self._commands), ""
         for name in _RECIPES:
             with suppress(ArcError):
                 recipes += self._store.read_text(name, limits.ARTIFACT_BYTES) or ""
 
         def is_run(path: str) -> bool:
+            others, runs = set(code) - {path}, f"(?m){_RUNS}{re.escape(path)}"
             if _CHECKING.search(posixpath.basename(path)):
-                return bool(re.search(rf"(?m){_RUNS}{re.escape(path)}(?![\w./])", f"{commands}\n{recipes}"))
-            return bool(re.search(rf"""(?m){_RUNS}{re.escape(path)}["']? *($|;|&&)""", commands))
+                return bool(others and re.search(rf"{runs}(?![\w./])", f"{commands}\n{recipes}"))
+            return not all(map(is_prose, others)) and bool(re.search(rf"""{runs}["']? *($|;|&&)""", commands))
 
         return [path for path in paths if (path in commands or path in recipes) and is_run(path)]

@@ -185,10 +185,8 @@ class _Runner:
             self.notes.append(gate.reading.error.message)  # it may be why a break is not tried
         if not gate.has_review or not gate.reading.breaks:
             return None
-        due, scripts = (
-            breaks_to_try(task, gate.work, gate.reading.breaks),
-            Judges(store, task, gate.work).scripts,
-        )
+        due = breaks_to_try(task, gate.work, gate.reading.breaks)
+        scripts = Judges(store, task, gate.work).scripts_among(change["file"] for change in due.values())
         problems = [f"{id}: {why}" for id, change in due.items() if (why := breaks.why_not(store, change))]
         problems += [
             f"{id}: {c['file']} is a check's script. Break the code."

@@ -15,7 +15,7 @@ from arc.changes.git import Git
 from arc.changes.tree import Tree
 from arc.rules.errors import ArcError
 from arc.rules.evidence import checks_of, evidence_in_history, review_approved
-from arc.rules.scope import Patterns, Scope, overlap, step_patterns
+from arc.rules.scope import Patterns, Scope, is_prose, overlap, step_patterns
 from arc.rules.shapes import STATE_VERSION, Plan, Promise, Rules
 from arc.rules.task import Task
 from arc.rules.text import folded, some
@@ -141,7 +141,7 @@ class Promises:
         ]
         self._refuse_unknown([entry["promise"] for entry in plan.get("retires", [])], coming)
         found = [*(one for one in coming if one.files), *self.on(Patterns(step_patterns(plan)))]
-        is_prose = Patterns(["**/*.md", "**/*.rst", "**/*.txt"])  # every task has been in the changelog
+        # Every task has been in the changelog.
         found.sort(key=lambda one: -sum(not is_prose(path) for path in set(one.files)))
         changed = [after for one in self.on() if (after := _under(plan, one.promise)) and "was" in after]
         promises = [one.promise for one in found]

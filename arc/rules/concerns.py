@@ -162,12 +162,16 @@ def _of_checks(evidence: Sequence[Evidence], *, failure_is_due: bool) -> Iterato
 
 def _of_old_tests(task: Task, work: WorkFacts, evidence: Sequence[Evidence]) -> Iterator[Concern]:
     may_be_fewer = any(map(is_outdated(task), work.changes.files))
+    told: set[str] = set()  # several checks may run the same test
     for one in evidence:
         now, before, name = one.result, one.before, one.check.name
         if now and one.old_tests and old_tests_fail(one):
             outcome = "could not be run" if one.old_tests["exit"] == NOT_RUN else "fail on the new code"
             text = f"The work changed the tests of {name}, and the old ones {outcome}."
-            yield _of_failures("test_changed", text, one.old_tests)
+            failed = one.old_tests.get("failed", [])
+            if not (failed_count(one.old_tests) and failed and told.issuperset(failed)):
+                yield _of_failures("test_changed", text, one.old_tests)
+            told.update(failed)
         elif not now or one.fails:
             continue
         elif one.check.ids and finds_no_test(now):

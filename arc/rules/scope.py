@@ -128,6 +128,10 @@ def is_reserved(path: str) -> bool:
     return not {".arc", ".git"}.isdisjoint(path.casefold().split("/"))
 
 
+def is_prose(path: str) -> bool:
+    return path.endswith((".md", ".rst", ".txt"))
+
+
 def step_patterns(plan: Plan | None) -> list[str]:
     return list(dict.fromkeys(file for step in plan["steps"] for file in step["files"])) if plan else []
 

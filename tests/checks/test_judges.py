@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from scratch import codes, plan_text
+from scratch import PROVEN, codes, plan_text, refused
 
 PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
 RIGHT, WRONG = "def add(a, b):\n    return b + a\n", "def add(a, b):\n    return abs(a + b)\n"
@@ -71,6 +71,30 @@ def test_so_is_emptying_a_checks_script(calc, check):
     assert concerns_after(calc, {"src/calc.py": WRONG, "scripts/check.py": "pass\n"}, check) == [
         "test_changed"
     ]
+
+
+@pytest.mark.parametrize("script", ["check.py", "scripts/check.py"], ids=["new", "unchanged"])
+def test_a_break_in_a_checks_script_is_refused(calc, script):
+    task = calc.planned(files=["src/calc.py", script], check=f"{sys.executable} {script}", through="done")
+    calc.write("src/calc.py", RIGHT)
+    calc.write(script, calc.read("scripts/check.py"))
+    calc.project.step("S1")
+    calc.project.verify()
+    calc.project.submit()
+    review = PROVEN.replace("src/greet.py, old: hello, new: hullo", f"{script}, old: '== -3', new: '== 3'")
+    assert "is a check's script" in refused("invalid_break", calc.review, task, review).message
+
+
+def test_a_program_that_is_mended_with_its_changelog_is_no_judge(calc):
+    calc.write("tool.py", "raise SystemExit(1)\n")
+    calc.commit()
+    edits = {"tool.py": "print('ready')\n", "CHANGELOG.md": "It starts.\n"}
+    assert concerns_after(calc, edits, f"{sys.executable} tool.py") == []
+
+
+def test_an_old_test_that_fails_in_several_checks_is_told_once(calc):
+    calc.configure(f"checks: ['{PYTEST} {TESTS}']\n")
+    assert concerns_after(calc, {"src/calc.py": WRONG, TESTS: HEAD + POSITIVE}) == ["test_changed"]
 
 
 def test_a_test_that_was_not_committed_yet_judges_too(calc):
