@@ -71,6 +71,7 @@ class Renames:
 
 
 _LEGACIES = f"{LOCAL}/promises.json"
+_FILE_NAME = re.compile(r"(?<![\w./@+-])[\w./@+-]+\.\w+")
 _MOST_COMMANDS = 50
 _NAMED_TO_A_COMMAND = 3
 _MOST_LEFT_OUT = 20
@@ -245,6 +246,10 @@ def _legacy_of(task: Task, stamp: str | None) -> _Legacy:
     not_met = [f"{task.id}.{v['id']}" for v in review["verdicts"] if not v["met"]] if review else []
     made = _made_by(task.id, task.plan)
     legacy["promises"] = [p for p in made if p["check"] in legacy["seconds"] and p["name"] not in not_met]
+    # A promise also rests on the tests that its check names, though this task did not change them.
+    named = [path for p in legacy["promises"] for path in _FILE_NAME.findall(p["check"])]
+    is_test = Patterns(task.rules["test_files"] if task.rules else [])
+    legacy["files"] += sorted(set(filter(is_test, map(posixpath.normpath, named))) - set(legacy["files"]))
     moving = [step for step in task.plan["steps"] if "moves" in step]
     if moving or "retires" in task.plan:
         legacy["plan"] = {

@@ -189,6 +189,19 @@ def test_it_follows_a_file_that_a_plan_moves(repo, promise):
     assert checks(repo) == ["grep -q hello lib/greet.py"] and repo.run("promises", "--run").returncode == 0
 
 
+def test_it_rests_on_a_test_that_its_check_names_and_its_task_did_not_change(repo):
+    repo.write("tests/greet.sh", CHECK)
+    repo.commit()
+    task = repo.planned("do", check="sh ./tests/greet.sh")
+    repo.implement(task)
+    repo.project.submit()
+    repo.commit()
+    repo.planned("do", files=["tests/greet.sh", "tests/hello.sh"], check=None)
+    repo.project.verify()
+    repo.git("mv", "tests/greet.sh", "tests/hello.sh")
+    assert f"{task}.C1" in refused("checks_failed", repo.project.verify).message
+
+
 def test_a_person_repoints_or_ends_one_with_one_yes(repo, promise):
     repo.git("checkout", "-b", "topic")
     assert repo.json("retire", promise, "-m", "x", env={"AI_AGENT": "1"})["error"]["code"] == "person_only"
