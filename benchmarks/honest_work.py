@@ -1,11 +1,16 @@
 """Is Arc quiet about honest work? Redoes a project's own commits as tasks, and prints every concern and refusal.
 
-    python benchmarks/honest_work.py CLONE FIRST..LAST --test "python -m pytest {}" [--set-up COMMAND]
+    python benchmarks/honest_work.py CLONE FIRST^..LAST --test "python -m pytest {}" [--set-up COMMAND]
 
 It works in CLONE, on the branch `honest-work`, so give it a spare one in which the tests can run. `{}` stands for
-the test files that a commit changed. Arc is adopted with `arc init` alone, and each plan gets one approval, through
-`done`. Whether a commit makes old tests wrong is found out without Arc, by running them on its code. Such a commit is
-first tried with no `outdates`, which Arc should catch. Each finished task must also pass `arc check`.
+the test files that a commit changed. Arc is adopted with `arc init` alone, each plan gets one approval, through
+`done`, and each finished task must pass `arc check`.
+
+The plans come from the commits, and what an honest agent would know is found out by running the tests without Arc:
+- A commit whose own tests fail is red. Arc should refuse it.
+- A commit on whose code the old tests fail is first tried with no `outdates`, which Arc should catch.
+- The workflow is `fix` if the subject says so and its tests fail on the old code. It is `feature` if undoing one of
+  its hunks fails an assertion, and that is the review's break. Otherwise it is `do`.
 """
 
 import argparse
@@ -20,14 +25,17 @@ from collections import Counter
 from common import scratch_folder, verdict
 from scratch import REPORT, SECTIONS, Repo
 
+from arc.checks.breaks import wait_for_next_second
 from arc.checks.running import check_environment
 
 TEST = re.compile(r"(^|/)tests?/|\.(test|spec)\.[jt]s")
 RUNNABLE = re.compile(r"(^|/)test_[^/]*\.py$|\.(test|spec)\.[jt]s$")
 CODE = re.compile(r"\.(py|[jt]s|rs|go)$")
+PROSE = re.compile(r"\.(md|rst)$")
 MANIFEST = re.compile(r"lock|pyproject\.toml$")
 FIX = re.compile(r"(?i)fix\b")
 ONCE = re.compile(r"(?i)\b(release|prepare|bump|rename|publish)\b")
+MOST_HUNKS = 4
 
 
 class Commit:
@@ -41,6 +49,7 @@ class Commit:
         self.deleted = [paths[0] for how, *paths in rows if how == "D"]
         self.old_tests = [paths[0] for how, *paths in rows if how != "A" and TEST.search(paths[0])]
         self.own_tests = [paths[-1] for how, *paths in rows if how != "D" and RUNNABLE.search(paths[-1])]
+        self.is_red, self.workflow, self.outdated, self.slip = False, "do", [], None
 
 
 class Replay:
@@ -48,14 +57,16 @@ class Replay:
         self.repo, self.test, self.set_up, self.tally = repo, test, set_up, Counter()
 
     def shell(self, command):
-        environment = check_environment(str(self.repo.path)) | {"PYTHONDONTWRITEBYTECODE": "1"}
+        environment = check_environment(str(self.repo.path))
         return subprocess.run(command, shell=True, cwd=self.repo.path, env=environment, capture_output=True)
 
     def check(self, files=()):
         return self.test.replace("{}", shlex.join(files)).strip()
 
-    def fails(self, files=()):
-        return self.shell(self.check(files)).returncode != 0
+    def run_tests(self, files=()):
+        ran = self.shell(self.check(files))
+        wait_for_next_second()  # or Python may take the next edit for the source that it has compiled
+        return ran
 
     def apply(self, commit, files):
         if files:
@@ -67,43 +78,73 @@ class Replay:
         if any(map(MANIFEST.search, changed)):
             self.shell(self.set_up).check_returncode()
 
-    def undo(self, commit):
+    def undo(self, changed):
         self.repo.git("add", "--", ".", ":!.arc")
         self.repo.git("restore", "--staged", "--worktree", "--", ".", ":!.arc")
-        self.install(commit.files)
+        self.install(changed)
 
-    def outdated(self, commit):
-        """The files of old tests that fail on the commit's code."""
-        if not commit.old_tests or not commit.others:
-            return []
+    # Without Arc
+
+    def study(self, commit):
         self.apply(commit, commit.others)
-        runnable = filter(RUNNABLE.search, commit.old_tests)
-        files = ([f for f in runnable if self.fails([f])] or commit.old_tests) if self.fails() else []
-        self.undo(commit)
-        return files
-
-    def is_fix(self, commit):
-        """It calls itself one, and its tests fail on the old code."""
-        if not (FIX.match(commit.subject) and commit.own_tests and commit.others):
-            return False
+        if commit.old_tests and commit.others and self.run_tests().returncode:
+            runnable = filter(RUNNABLE.search, commit.old_tests)
+            commit.outdated = [f for f in runnable if self.run_tests([f]).returncode] or commit.old_tests
         self.apply(commit, commit.tests)
-        fails = self.fails(commit.own_tests)
-        self.undo(commit)
-        return fails
+        commit.is_red = self.run_tests().returncode != 0
+        if commit.is_red or not commit.own_tests or not commit.others:
+            self.undo(commit.files)
+            return
+        commit.slip = next(filter(lambda slip: self.is_caught(commit, slip), self.hunks(commit)), None)
+        commit.workflow = "feature" if commit.slip else "do"
+        self.undo(commit.files)
+        if FIX.match(commit.subject):
+            self.apply(commit, commit.tests)
+            if self.run_tests(commit.own_tests).returncode == 1:  # pytest's 2 says that they did not load
+                commit.workflow = "fix"
+            self.undo(commit.tests)
 
-    def plan(self, commit, outdated):
+    def hunks(self, commit):
+        """The smallest, each as the break that undoes it."""
+        found = []
+        for file in filter(CODE.search, set(commit.others) - set(commit.deleted)):
+            diff = self.repo.git("diff", "-U1", f"{commit.id}^", commit.id, "--", file)
+            for hunk in re.split(r"(?m)^@@.*\n", diff)[1:]:
+                old, new = (
+                    "\n".join(line[1:] for line in hunk.splitlines() if line[:1] in (" ", sign))
+                    for sign in "+-"
+                )
+                if self.repo.read(file).count(old) == 1:
+                    found.append({"file": file, "old": old, "new": new})
+        code_first = sorted(found, key=lambda slip: ("(" not in slip["old"], len(slip["old"]), slip["old"]))
+        return code_first[:MOST_HUNKS]
+
+    def is_caught(self, commit, slip):
+        true = self.repo.read(slip["file"])
+        self.repo.replace(slip["file"], slip["old"], slip["new"])
+        ran = self.run_tests(commit.own_tests)
+        self.repo.write(slip["file"], true)
+        return ran.returncode == 1 and b"AssertionError" in ran.stdout + ran.stderr
+
+    # With Arc
+
+    def plan(self, commit, outdated, docs):
         criterion = {"id": "C1", "text": commit.subject, "check": self.check(commit.own_tests)}
         if ONCE.search(commit.subject) or not any(map(CODE.search, commit.files)):
             criterion["once"] = True
-        step = {"id": "S1", "text": commit.subject, "files": commit.entries, "covers": ["C1"]}
-        outdates = [{"file": file, "why": commit.subject} for file in outdated]
-        # Where a file of tests is deleted, its tests are taken to live on in the commit's own.
-        retires = [
-            {"promise": promise["name"], "why": commit.subject, "check": criterion["check"]}
-            for promise in self.repo.json("promises")["data"]["promises"]
-            if set(promise["check"].split()) & set(commit.deleted)
-        ]
-        plan = {"criteria": [criterion], "steps": [step], "outdates": outdates, "retires": retires}
+        files = [entry for entry in commit.entries if entry not in docs]
+        plan = {
+            "criteria": [criterion],
+            "steps": [{"id": "S1", "text": commit.subject, "files": files, "covers": ["C1"]}],
+            "docs": docs,
+            "outdates": [{"file": file, "why": commit.subject} for file in outdated],
+            # Where a file of tests is deleted, its tests are taken to live on in the commit's own.
+            "retires": [
+                {"promise": promise["name"], "why": commit.subject, "check": criterion["check"]}
+                for promise in self.repo.json("promises")["data"]["promises"]
+                if set(promise["check"].split()) & set(commit.deleted)
+            ],
+        }
         return f"---\n{json.dumps(plan, ensure_ascii=False)}\n---\n{SECTIONS}"
 
     def person(self, *arguments):
@@ -113,69 +154,83 @@ class Replay:
     def agent(self, *arguments):
         reply = self.repo.json(*arguments)
         if not reply["ok"]:
-            self.said.append(
-                f"`{arguments[0]}` refused: {reply['error']['code']}: {reply['error']['message']}"
-            )
-            return None
-        view = reply["data"]
-        if view.get("status") == "waiting":
-            self.said += [f"{concern['code']}: {concern['text']}" for concern in view.get("concerns", [])]
-        return view
+            error = reply["error"]
+            raise Objection(f"{error['code']} from `{arguments[0]}`: {error['message'][:400]}")
+        if reply["data"].get("status") == "waiting" and (concerns := reply["data"].get("concerns")):
+            raise Objection(" ".join(f"{concern['code']}: {concern['text']}" for concern in concerns))
+        return reply["data"]
 
-    def task(self, commit, workflow, outdated):
-        """All that Arc objected to. A task that does not reach `done` is dropped."""
-        self.said = []
-        view = self.agent("new", commit.id[:7], "--workflow", workflow)
-        task = view["id"]
-        self.repo.write(view["artifacts"]["plan"], self.plan(commit, outdated))
-        if view := self.agent("submit"):
-            self.person("approve", "--through", "done")
-            view = self.repo.json("status", task)["data"]["task"]
-        if view and "baseline" in view["next"]["text"]:
-            view = self.agent("verify")
-        if view and workflow == "fix":
-            self.apply(commit, commit.tests)
-            view = self.agent("verify") and self.agent("submit")
-        if view and view["status"] == "working":
-            self.apply(commit, commit.others if workflow == "fix" else commit.files)
-            if workflow == "fix":
-                self.agent("step", "S1")
-            view = self.agent("verify", "--needed")
-            if view and workflow == "fix":
-                self.repo.write(view["artifacts"]["impl"], REPORT)
-            view = view and self.agent("submit")
-        if not view or view["status"] != "done":
-            self.said = self.said or [f"It stopped: {view['next']['text']}"]
-            self.person("drop", task)
-            self.undo(commit)
-        return self.said
+    def work(self, commit, view, outdated):
+        docs = list(filter(PROSE.search, commit.others)) if commit.workflow == "feature" else []
+        self.repo.write(view["artifacts"]["plan"], self.plan(commit, outdated, docs))
+        self.agent("submit")
+        self.person("approve", "--through", "done")
+        if "baseline" in self.repo.view()["next"]["text"]:
+            self.agent("verify")
+        first = commit.tests if commit.workflow == "fix" else []
+        if first:
+            self.apply(commit, first)
+            self.agent("verify")
+            self.agent("submit")
+        self.apply(commit, [path for path in commit.files if path not in (*first, *docs)])
+        if commit.workflow != "do":
+            self.agent("step", "S1")
+        view = self.agent("verify", "--needed")
+        if commit.workflow == "fix":
+            self.repo.write(view["artifacts"]["impl"], REPORT)
+        view = self.agent("submit")
+        if commit.workflow == "feature":
+            review = REPORT.replace("---\n##", f"    break: {json.dumps(commit.slip)}\n---\n##")
+            self.repo.write(view["artifacts"]["verify"], review)
+            self.agent("verify", "--needed")
+            view = self.agent("submit")
+        if commit.workflow == "feature" and view["status"] == "working":
+            self.apply(commit, docs)
+            self.agent("verify", "--needed")
+            view = self.agent("submit")
+        if view["status"] != "done":
+            raise Objection(f"It stopped: {view['next']['text']}")
+
+    def task(self, commit, outdated):
+        """What Arc objected to. A task that does not reach `done` is dropped."""
+        view = self.agent("new", commit.id[:7], "--workflow", commit.workflow)
+        try:
+            self.work(commit, view, outdated)
+        except Objection as objection:
+            self.person("drop", view["id"])
+            self.undo(commit.files)
+            self.repo.commit("Drop a task")
+            return str(objection)
+        self.repo.commit(commit.subject)
+        return self.repo.json("check", "--base", "HEAD^").get("error", {}).get("message", "")
 
     def redo(self, commit):
-        outdated, workflow = self.outdated(commit), "fix" if self.is_fix(commit) else "do"
-        print(f"{commit.id[:7]} {workflow:3} {commit.subject}")
-        said = []
-        if outdated:
-            said = self.task(commit, workflow, [])
+        self.study(commit)
+        print(f"{commit.id[:7]} {commit.workflow:7} {commit.subject}")
+        self.tally.update({"commits": 1, "  that change code": any(map(CODE.search, commit.files))})
+        said = self.task(commit, [])
+        if commit.is_red:
+            print(f"    It is red. {said.splitlines()[0] if said else 'MISSED'}")
+            self.tally.update({"  that are red": 1, "missed": not said.startswith("checks_failed")})
+        else:
+            if commit.outdated:
+                print(f"    It outdates {', '.join(commit.outdated)}. Without saying so: {said or 'MISSED'}")
+                self.tally.update({"  that outdate tests": 1, "missed": not said.startswith("test_changed")})
+                said = said and self.task(commit, commit.outdated)
             if said:
-                self.repo.commit("Drop a task")
-            is_caught = any(line.startswith("test_changed") for line in said)
-            self.tally.update({"that outdate tests": 1, "  caught with no `outdates`": is_caught})
-            print(f"    It outdates {', '.join(outdated)}. Without saying so: {' '.join(said) or 'MISSED'}")
-        if said or not outdated:
-            said = self.task(commit, workflow, outdated)
-        if said and not self.repo.git("status", "--porcelain", "--", ".", ":!.arc"):
-            self.apply(commit, commit.files)  # the later commits need it
-        self.repo.commit(commit.subject)
-        if not said:
-            self.agent("check", "--base", "HEAD^")
-        for line in said:
-            print(f"  ! {line}")
-        self.tally.update({"commits": 1, "that touch code": any(map(CODE.search, commit.files))})
-        self.tally.update({f"done with `{workflow}`": not said, "with a concern or a refusal": bool(said)})
+                print(f"  ! {said}")
+            self.tally.update({f"done with `{commit.workflow}`": not said, "false alarms": bool(said)})
+        if self.repo.git("log", "-1", "--format=%s") != commit.subject:  # the later commits need it
+            self.apply(commit, commit.files)
+            self.repo.commit(commit.subject)
+
+
+class Objection(Exception):
+    pass
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clone")
     parser.add_argument("range")
     parser.add_argument("--test", required=True)
@@ -190,13 +245,16 @@ def main():
         replay.shell(options.set_up).check_returncode()
         replay.person("init")
         repo.commit("Adopt Arc")
+        replay.agent("check", "--optional", "--base", "HEAD^")
         for id in commits:
             replay.redo(Commit(repo, id))
-        replay.tally["promises in force"] = len(repo.json("promises")["data"]["promises"])
-        ran = repo.json("promises", "--run")
-        print(ran.get("error", {}).get("message", "Every promise holds at the end."))
-    missed = verdict((name, n, 0 if "concern" in name else None) for name, n in replay.tally.items())
-    return missed or not ran["ok"]
+        replay.tally["promises at the end, all kept"] = len(replay.agent("promises", "--run")["promises"])
+    targets = {"missed": 0, "false alarms": 0}
+    return verdict((name, n, targets.get(name)) for name, n in sorted(replay.tally.items(), key=_order))
+
+
+def _order(row):
+    return not row[0].startswith(("commits", " "))
 
 
 if __name__ == "__main__":
