@@ -38,7 +38,8 @@ def costs(folder):
     plan, rules = gate.reading.plan, gate.rules
 
     def find():
-        assert len(Promises(repo.store).inherited_by(gate.task, plan, rules).promises) == FINISHED
+        named = Promises(repo.store).inherited_by(gate.task, plan, rules).promises
+        assert sum(1 + promise.get("more", 0) for promise in named) == FINISHED
 
     def added():
         rewind()

@@ -193,10 +193,10 @@ def targets(cpu: dict[tuple[str, str, int], float], megabytes: float) -> list[tu
         ("status, 10 tasks, to Backlog.md", to_backlog("status", 10), 0.15),
         ("status, 1,000 tasks, to Backlog.md", to_backlog("status", 1_000), 0.07),
         ("the first status in a clone, 1,000 tasks, to Backlog.md", first, 0.2),
-        ("write, 10 tasks, to Backlog.md", to_backlog("write", 10), 0.6),
+        ("write, 10 tasks, to Backlog.md", to_backlog("write", 10), 0.25),
         ("write, 1,000 tasks, to Arc at 10", cpu["Arc", "write", 1_000] / cpu["Arc", "write", 10], 1.3),
         ("search, 1,000 tasks, to Backlog.md", to_backlog("search", 1_000), 1),
-        ("hook, at its slowest size, to Python", max(cpu["Arc", "hook", size] for size in SIZES), 2.5),
+        ("hook, at its slowest size, to Python", max(cpu["Arc", "hook", size] for size in SIZES), 1.3),
         ("steepest growth from 1,000 to 10,000 tasks", growth, 10),
         ("status, 1,000 tasks, peak MB", megabytes, 50),
     ]
@@ -210,8 +210,8 @@ def compare(folder: Path, rounds: int) -> int:
     os.environ.clear()
     os.environ.update(SETTINGS | kept, HOME=str(folder / "work/home"), LANG="C.UTF-8")
 
-    python = ("Python", "-c pass", 0)
-    commands = {python: Command(folder, [folder / "empty/bin/python", "-c", "pass"], "")}
+    python = ("Python", "import json, hashlib", 0)
+    commands = {python: Command(folder, [folder / "empty/bin/python", "-c", "import json, hashlib"], "")}
     for tool, build, sizes in (
         ("Arc", arc_commands, SIZES),
         ("Backlog.md", backlog_commands, SIZES[:2]),

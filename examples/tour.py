@@ -26,15 +26,16 @@ steps:
     text: Fall back to "stranger", and test it
     files: [greet.py, test_greet.py]
     covers: [C1]
+choices:
+  - id: Q1
+    ask: Should the form go on accepting a blank name?
+    options: ["Yes, as old accounts have them", "No, in a later task"]
 ---
 ## Context
 The sign-up form allows an empty name, and the page then says "Hello, !".
 
-## Decide
-A blank name is greeted as "stranger". The form goes on accepting it.
-
-## Approaches
-Reject blank names, or fall back to a word. The second keeps old accounts working.
+## Changes
+greet() falls back to "stranger".
 
 ## Risks
 "stranger" is English only, as is the rest of the greeting.
@@ -55,6 +56,9 @@ verdicts:
     met: true
     why: The new test passes a space and sees "stranger".
     break: {file: greet.py, old: "name.strip()", new: "name"}
+followed:
+  - id: Q1
+    how: This task leaves the form alone.
 ---
 ## Findings
 greet() has no other caller.
@@ -115,10 +119,10 @@ def tour():
     write(task()["artifacts"]["plan"], PLAN)
     arc("submit")
     tell("You approve the plan, and with it the later gates. Then you can walk away.")
-    approve("--through", "docs")
+    approve("--through", "done")
 
     tell("impl: Arc runs the check itself. Before the work, it fails.")
-    arc("verify", expect=1)
+    arc("verify")
     write("greet.py", CODE.replace("{name}", "{name.strip() or 'stranger'}"))
     write("test_greet.py", TEST)
     arc("step", "S1")

@@ -170,6 +170,12 @@ class Repo:
         self.write(self.view(task)["artifacts"]["verify"], text)
         return self.project.verify(task, needed=True)
 
+    def fails_as_expected(self, task=None):
+        """A baseline, or a test written before its fix."""
+        verified = self.project.verify(task)
+        assert not all(check["passed"] for check in verified["checks"])
+        return verified
+
     def implement(self, task):
         self.write("src/greet.py", self.read("src/greet.py").replace('"hi"', '"hello"'))
         self.project.step("S1", task=task)

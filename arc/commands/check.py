@@ -21,7 +21,7 @@ from arc.rules.errors import ArcError, Problem
 from arc.rules.scope import Patterns, Scope, is_reserved
 from arc.rules.task import Task
 from arc.rules.text import count, some
-from arc.store import ATTRIBUTES, INDEX, Store, tasks
+from arc.store import ATTRIBUTES, INDEX, LOCAL, Store, tasks
 from arc.store.state import state_path
 from arc.team import Branch, signing, soundness
 from arc.team.soundness import Flaw
@@ -92,6 +92,10 @@ class _Audit:
         self._branch = branch
         self._checkout = checkout  # only for hints: the verdict rests on the commits alone
         self._own_files = {INDEX, ATTRIBUTES, ".arc/.gitignore", *branch.adoption}
+        # What should never have been committed may be taken out.
+        self._own_files |= {
+            p for p in branch.changed if p.startswith(f"{LOCAL}/") and p not in branch.head.contents
+        }
         # A task, or a change to a record or to the settings, holds the whole branch to the rules.
         changed = set(branch.changed) - self._own_files
         is_held = not optional or any(path.casefold().split("/")[0] == ".arc" for path in changed)

@@ -158,7 +158,7 @@ def _lines(overview: Overview, count: int, everything: bool) -> Iterator[Line]:
     if shown:
         yield from task_lines(shown)
     elif any(problem["code"] == "lost_task" for problem in overview["problems"]):
-        yield "Arc goes on guarding edits by its own copy. Next: `arc resume`."
+        yield "Next: `arc resume` restores the task from Arc's own copy."
     elif waiting := [row for row in rows if row["status"] == "waiting"]:
         yield f"Next: `arc approve {waiting[0]['id']}` shows what waits for you."
     elif elsewhere:

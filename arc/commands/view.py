@@ -136,6 +136,8 @@ def view_of(store: Store, task: Task, work: Work | None, client: str | None) -> 
             result["writable"] = standing.writable.describe()
         if task.phase["guidance"]:
             result["guidance"] = task.phase["guidance"]
+        if gate and (edit := gate.beyond_comments):
+            result["next"] = {"actor": "agent", "verb": edit.verb, "text": f"{edit.cause} {edit.remedy}"}
     if command := running_check(store, task.id):
         text = f"The checks are running: {command}. `verify --needed` waits for them."
         result["next"] = {"actor": "agent", "verb": "verify", "text": text}

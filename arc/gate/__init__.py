@@ -130,16 +130,15 @@ class Gate:
         if self.has_review and (untried := breaks_to_try(self.task, self.work, self.reading.breaks)):
             cause = f"The break of {some(list(untried))} has not been tried on this code."
             found.append(Unmet("no_evidence", cause, "verify", "Run `verify --needed`."))
-        if (
-            COMMENTS in self.phase["writes"]
-            and "steps" not in self.phase["writes"]
-            and (edited := self._code_edited())
-        ):
-            cause = f"Here only comments may change in the steps' files, and more has in {some(edited)}."
-            found.append(
-                Unmet("stale", cause, "reopen", f"Undo that, or `reopen {coding_phase(self.task)}`.")
-            )
-        return found
+        return [*found, self.beyond_comments] if self.beyond_comments else found
+
+    @cached_property
+    def beyond_comments(self) -> Unmet | None:
+        writes = self.phase["writes"]
+        if COMMENTS not in writes or "steps" in writes or not (edited := self._code_edited()):
+            return None
+        cause = f"Here only comments may change in the steps' files, and more has in {some(edited)}."
+        return Unmet("stale", cause, "reopen", f"Undo that, or `reopen {coding_phase(self.task)}`.")
 
     def _code_edited(self) -> list[str]:
         """The steps' files that differ in more than comments from what the last gate passed."""

@@ -32,6 +32,7 @@ def output_in(error):
 
 def test_bytes_that_are_not_text_are_kept_as_text(repo):
     repo.planned(check=r"printf '\377\376\000 \033[31mred\033[0m \033]0;title\007 한\355\225'; exit 3")
+    repo.project.step("S1")
     done = repo.run("verify")
     assert done.returncode == 1 and "exit 3" in done.stderr and "\x1b" not in done.stderr
     assert "\n��\\x00 red \\x1b]0;title\\x07 한�\n" in done.stderr
@@ -74,9 +75,8 @@ def test_a_child_left_running_is_ended(repo, lifeline):
 def test_a_daemon_that_keeps_the_output_open_does_not_hold_verify(repo, tmp_path):
     daemon = "import subprocess as s; print(s.Popen(['sleep', '120'], start_new_session=True).pid)"
     repo.planned(check=f'{ARC.removesuffix("arc")}python -c "{daemon}"; exit 1')
-    os.kill(
-        int(output_in(repo.json("verify")["error"])), signal.SIGKILL
-    )  # raises if verify had waited for its end
+    daemon_id = int(repo.json("verify")["data"]["checks"][0]["output"])
+    os.kill(daemon_id, signal.SIGKILL)  # raises if verify had waited for its end
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda s: s.name)

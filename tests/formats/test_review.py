@@ -111,7 +111,7 @@ def test_what_could_be_read_two_ways_is_refused(written, fix):
 @pytest.mark.parametrize("language", ["en", "ko"])
 def test_a_half_filled_template_gives_what_is_written(tmp_path, language):
     phase = {"requires": ["verdicts"], "sections": ["Findings"]}
-    values = {"title": "T", "phase": phase, "criteria": CRITERIA, "lenses": ["criteria"]}
+    values = {"title": "T", "phase": phase, "criteria": CRITERIA, "lenses": ["criteria"], "to_follow": []}
     text = artifacts.render_template(Folder(str(tmp_path)), "report.md.j2", language, values)
     assert text.count(BLANK_BREAK) == 2 and "open_findings: []" in text
     text = text.replace("FILL(true or false)", "true", 1).replace(BLANK_BREAK, "{file: a.py, old: a, new: b}")

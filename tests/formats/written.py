@@ -16,7 +16,7 @@ def plan_of(files="[a.py]", criterion="text: It works", more="", requires=(), li
         f"---\ncriteria:\n  - id: C1\n    {criterion}\nsteps:\n"
         f"  - id: S1\n    text: Work\n    covers: [C1]\n    files: {files}\n{more}---\n{SECTIONS}"
     )
-    return read_plan(Artifact(text), {"requires": requires}, RULES, lint=lint)
+    return read_plan(Artifact(text), {"requires": requires, "template": "plan.md.j2"}, RULES, lint=lint)
 
 
 def said(problems):

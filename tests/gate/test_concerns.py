@@ -238,6 +238,7 @@ def test_the_docs_phase_may_edit_comments_and_no_code(repo, edit, passes):
         assert repo.project.submit()["out_of_scope"] == []
     else:
         assert "`reopen verify`" in refused("stale", repo.project.submit).hint
+        assert repo.view()["next"]["verb"] == "reopen"
 
 
 def test_a_break_that_never_ends_is_stopped_and_the_last_run_is_on_the_true_code(repo, tmp_path, monkeypatch):

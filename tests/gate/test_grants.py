@@ -19,7 +19,7 @@ def test_a_clean_feature_needs_one_approval(repo):
     repo.git("checkout", "-b", "topic")
     task = repo.planned(through="docs")
     to_docs(repo, task)
-    assert repo.view()["writable"] == ["*.md", "docs/**"]
+    assert repo.view()["writable"] == ["*.md", "docs/**", "comments in the steps' files"]
     done = repo.project.submit()
     assert done["status"] == "done"
     repo.commit("Work", *done["next"]["text"].partition(": ")[2].split(), "src")
@@ -147,14 +147,14 @@ def test_an_amendment_says_what_it_undoes(repo):
 
 
 def test_one_more_document_keeps_the_evidence(repo):
-    repo.write("GUIDE.txt", "Old\n")
+    repo.write("GUIDE.rst", "Old\n")
     repo.commit()
     repo.verified()
-    repo.replace(repo.plan_path(), "---\ncriteria", "---\ndocs: ['*.md', docs/**, GUIDE.txt]\ncriteria")
+    repo.replace(repo.plan_path(), "---\ncriteria", "---\ndocs: ['*.md', docs/**, GUIDE.rst]\ncriteria")
     repo.project.submit()
     assert "undoes nothing" in repo.summary()
     repo.approve()
-    repo.write("GUIDE.txt", "New\n")
+    repo.write("GUIDE.rst", "New\n")
     assert repo.project.resume()["evidence"] == "passed"
     repo.write("src/other.py", "OTHER = 2\n")
     assert repo.project.resume()["evidence"] == "out of date"
@@ -163,7 +163,7 @@ def test_one_more_document_keeps_the_evidence(repo):
 def test_on_a_red_main_the_agent_hands_over_and_one_waiver_lasts(repo):
     repo.configure("checks: ['echo Already red; false']\n")
     task = repo.planned(through="docs")
-    refused("checks_failed", repo.project.verify)
+    repo.fails_as_expected()
     assert "blocked" in refused("checks_failed", repo.implement, task).hint
     refused("checks_failed", repo.project.submit)
     view = repo.project.submit(blocked="Main is red")
@@ -229,6 +229,7 @@ def test_another_open_tasks_edit_leaves_a_task_at_its_gate(repo):
 
 def test_a_concern_at_the_last_gate_is_not_erased_by_submitting_again(repo):
     repo.planned("do", through="impl", check=None)
+    repo.write("src/greet.py", "hello\n")
     repo.write("junk.txt", "x\n")
     assert repo.project.submit()["status"] == "waiting"
     (repo.path / "junk.txt").unlink()

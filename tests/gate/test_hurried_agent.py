@@ -97,7 +97,7 @@ def test_a_task_keeps_the_rules_that_were_approved(repo):
     assert repo.project.submit()["out_of_scope"] == [".arc/config.yaml", ".arc/workflows/feature.yaml"]
     repo.approve()
     assert repo.denial("src/other.py")
-    assert "`false`" in refused("checks_failed", repo.project.verify).message
+    assert repo.fails_as_expected()["checks"][-1]["command"] == "false"
 
 
 @pytest.mark.parametrize("phase", ["verify", "done"])
@@ -140,11 +140,10 @@ def test_a_requirement_that_arc_does_not_know_is_never_skipped(repo):
 
 def test_code_changed_during_docs_outdates_the_evidence(repo):
     repo.verified()
-    assert "reopen verify" in repo.denial("src/greet.py")
-    repo.write("src/greet.py", repo.read("src/greet.py") + "# sneaked in\n")
+    repo.write("src/other.py", "SNEAKED_IN = 1\n")
     refused("no_evidence", repo.project.submit)
     repo.project.verify()
-    assert repo.project.submit()["out_of_scope"] == ["src/greet.py"]
+    assert repo.project.submit()["out_of_scope"] == ["src/other.py"]
 
 
 def test_with_no_memory_it_gets_the_present_step(repo):

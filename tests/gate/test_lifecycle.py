@@ -17,7 +17,7 @@ def test_a_feature_stops_at_four_gates(repo):
     assert where(repo.view()) == ("plan", "working", "submit")
     assert where(project.submit()) == ("plan", "waiting", "approve")
     assert where(repo.approve()) == ("impl", "working", "verify")
-    refused("checks_failed", project.verify)
+    repo.fails_as_expected()
     repo.replace("src/greet.py", '"hi"', '"hello"')
     assert where(repo.view()) == ("impl", "working", "step")
     assert where(project.step("s1")) == ("impl", "working", "verify")

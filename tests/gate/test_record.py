@@ -50,7 +50,7 @@ def test_users_text_stays_text_and_a_waived_check_is_not_called_passed(repo):
     repo.reject(f"{HOSTILE}\n\n# Heading\n- item\x1b[2J")
     repo.project.submit(task)
     repo.approve(task)
-    refused("checks_failed", repo.project.verify, task)
+    repo.fails_as_expected(task)
     repo.approve(task, HOSTILE)
 
     shown = rendered(pages(repo)[0])

@@ -46,8 +46,11 @@ def test_an_ejected_workflow_can_be_edited_without_touching_tasks_in_flight(repo
     repo.replace(path, "gate: false", "gate: true")
     assert repo.run("workflow", "show", "do").stdout.count("a person approves") == 2
     listed = repo.json("workflow", "list")["data"]["workflows"]
-    assert {w["name"]: w["source"] for w in listed} == {"do": path, "feature": "built-in", "fix": "built-in"}
+    assert {w["name"]: w["source"] for w in listed} == {"do": path} | dict.fromkeys(
+        ["feature", "fix", "retire"], "built-in"
+    )
     later = repo.planned("do", check=None)
+    repo.write("src/greet.py", "hello\n")
     assert repo.project.submit(later)["status"] == "waiting"
     repo.git("checkout", path)
     assert repo.project.submit(earlier)["status"] == "done"
@@ -76,7 +79,7 @@ def test_a_bad_workflow_is_refused_with_file_and_line(repo, text, expected):
     assert message.startswith(".arc/workflows/mine.yml") and expected in message
     assert not (repo.path / ".arc/states").exists()
     listed = repo.json("workflow", "list")["data"]
-    assert len(listed["workflows"]) == 3 and listed["problems"][0]["message"] == message
+    assert len(listed["workflows"]) == 4 and listed["problems"][0]["message"] == message
 
 
 def test_no_workflow_ends_without_evidence(repo):
@@ -98,7 +101,7 @@ def test_a_config_that_would_be_passed_over_in_silence_is_refused(repo):
 def fixed(repo, **plan):
     task = repo.planned("fix", **FIX | plan)
     repo.write("tests/check.sh", TEST)
-    refused("checks_failed", repo.project.verify)
+    repo.fails_as_expected()
     repo.project.submit()
     repo.implement(task)
     return task
@@ -138,7 +141,7 @@ def test_a_pulled_test_is_not_a_change_to_a_fixs_tests(repo, tmp_path):
 def test_fix_sees_the_test_fail_then_pass_unchanged(repo):
     task = repo.planned("fix", **FIX)
     assert repo.denial("src/greet.py") and not repo.denial("tests/check.sh")
-    refused("checks_failed", repo.project.verify)  # only because there is no test yet
+    repo.fails_as_expected()  # only because there is no test yet
     refused("no_failing_check", repo.project.submit)
     for useless in ("true\n", "no-such-command\n", "if then (\n"):
         repo.write("tests/check.sh", useless)
@@ -146,8 +149,8 @@ def test_fix_sees_the_test_fail_then_pass_unchanged(repo):
         refused("no_failing_check", repo.project.submit)
 
     repo.write("tests/check.sh", TEST)
-    expected = refused("checks_failed", repo.project.verify)
-    assert "as expected" in expected.message and "`submit`" in expected.hint
+    expected = repo.fails_as_expected()["next"]
+    assert "as it should" in expected["text"] and expected["verb"] == "submit"
     assert repo.project.submit()["phase"] == "impl"
     assert not repo.denial("src/greet.py")
 
@@ -191,7 +194,7 @@ def test_the_example_config(repo):
     repo.write("src/greet.py", "hello\n")
     repo.implement(task)
     repo.project.submit()
-    assert "- accessibility: FILL(" in repo.read(repo.approve()["artifacts"]["verify"])
+    assert "; accessibility)" in repo.read(repo.approve()["artifacts"]["verify"])
 
 
 def test_config_as_people_save_it(repo):

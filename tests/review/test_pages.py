@@ -60,7 +60,7 @@ def test_changes_out_of_scope_are_set_apart(repo, site):
 def test_evidence_that_failed_or_is_old_never_reads_as_passed(repo, site):
     task = repo.planned(check="cat src/other.py && grep -q hello src/greet.py")
     assert "not run" in words(section(site.page(task), "criteria"))
-    refused("checks_failed", repo.project.verify, task)
+    repo.fails_as_expected(task)
     assert re.search("failed cat .*OTHER = 1", words(section(site.page(task), "criteria")))
     submit_work(repo, task)
     repo.replace("src/greet.py", "hello", "bye")
@@ -177,7 +177,7 @@ def test_closed_tasks_tell_what_happened(repo, site):
 def test_a_test_that_failed_as_it_should_is_evidence(repo, site):
     task = repo.planned("fix", files=["tests/test_greet.sh", "src/greet.py"], check="sh tests/test_greet.sh")
     repo.write("tests/test_greet.sh", "grep -q hello src/greet.py\n")
-    refused("checks_failed", repo.project.verify, task)
+    repo.fails_as_expected(task)
     assert "fails, as it should" in site.page(task)
     repo.project.submit(task)
     submit_work(repo, task)

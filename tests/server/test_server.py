@@ -28,7 +28,7 @@ async def test_a_feature_and_a_do_go_through_their_gates(repo, mode):
         assert repo.read(task["artifacts"]["request"]).strip() == "인사해 주세요"
         repo.write(task["artifacts"]["plan"], plan_text())
         assert (await call("submit"))["phase"] == "impl"
-        assert (await call("verify"))["code"] == "checks_failed"
+        assert not (await call("verify"))["checks"][0]["passed"]
         repo.replace("src/greet.py", '"hi"', '"hello"')
         await call("step", steps=["S1"])
         assert (await call("verify", on_progress))["checks"][0]["passed"]

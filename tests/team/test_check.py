@@ -437,6 +437,18 @@ def test_optional_passes_only_a_branch_that_leaves_arc_alone(repo, case):
     )
 
 
+def test_local_files_that_were_committed_may_be_taken_out_and_not_changed(repo):
+    repo.write(".arc/local/output.txt", "A secret\n")
+    repo.commit()
+    repo.git("checkout", "-b", "topic")
+    repo.write(".arc/local/output.txt", "Another\n")
+    repo.commit()
+    assert repo.run("check", "--base", "main").returncode == 1
+    repo.git("rm", "-r", ".arc/local")
+    repo.commit()
+    assert repo.run("check", "--base", "main").returncode == 0
+
+
 @pytest.mark.parametrize("through, merged", [("done", False), ("done", True), (None, False)])
 def test_a_follow_up_passes_unseen_only_under_an_open_grant_through_done(branch, through, merged):
     first = branch.planned("do", check=None, through=through)
