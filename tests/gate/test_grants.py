@@ -172,7 +172,7 @@ def test_on_a_red_main_the_agent_hands_over_and_one_waiver_lasts(repo):
     assert "--waive" in refused("needs_waiver", repo.approve).hint
 
     repo.approve(waiver="Known")
-    assert repo.review(task)["checks"] == []
+    assert [check["ids"] for check in repo.review(task)["checks"]] == [["C1"]]  # after its break
     repo.project.submit()
     assert repo.project.submit()["status"] == "done"
 

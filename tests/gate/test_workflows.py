@@ -49,8 +49,9 @@ def test_an_ejected_workflow_can_be_edited_without_touching_tasks_in_flight(repo
     assert {w["name"]: w["source"] for w in listed} == {"do": path} | dict.fromkeys(
         ["feature", "fix", "retire"], "built-in"
     )
-    later = repo.planned("do", check=None)
+    later = repo.planned("do", check=None, files=["src/other.py"])
     repo.write("src/greet.py", "hello\n")
+    repo.write("src/other.py", "OTHER = 2\n")
     assert repo.project.submit(later)["status"] == "waiting"
     repo.git("checkout", path)
     assert repo.project.submit(earlier)["status"] == "done"
