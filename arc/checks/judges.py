@@ -27,7 +27,12 @@ _RUNNER_SETTINGS = re.compile(
 )
 _RUNS = r"""(?:(?:^|[;&(:@])[\s"']*(?:\./)?|\b(?:python[\d.]*|node|tsx|ruby|perl|php|(?:ba|z)?sh)(?: -\S+)* (?:\./)?)"""
 _CHECKING = re.compile(r"(?i)(?<![a-z])(check|test|verify|smoke|lint|ci)s?(?![a-z])")
-_ONLY_READS = re.compile(r"[! ]*(grep|rg|test|\[) [^|;&\n$]*")
+# These run no test, so what they say of an old one is not about the code.
+_ONLY_READS = re.compile(
+    r"[! ]*(grep|rg|test|\[) [^|;&\n$]*|(npx |pnpm (exec )?|(uv|poetry) run |\S*python[\d.]* -m |\S*/bin/)?"
+    r"(ruff|black|flake8|isort|pylint|prettier|eslint|biome|rubocop|cargo fmt|golangci-lint)( [^|;&\n$]*)?"
+)
+_LINTS = re.compile(r"(make|just|npm|pnpm|yarn|bun)( run)? lint")
 
 
 class Judges:
@@ -68,7 +73,8 @@ class Judges:
             self._is_test(word) and self.work.get(word.removeprefix("./"), "old") for word in words
         )
         only_new = bool(named) and not names_old and not any(map(self.work.get, named))
-        return bool(self.changed) and not only_new and not _ONLY_READS.fullmatch(command)
+        only_lints = _LINTS.fullmatch(command) and all(map(self._is_test, self.changed))
+        return bool(self.changed) and not (only_new or only_lints or _ONLY_READS.fullmatch(command))
 
     @contextmanager
     def put_back(self, files: Mapping[str, str | None], cancelled: Event | None) -> Iterator[None]:

@@ -192,6 +192,8 @@ def old_tests_fail(evidence: Evidence) -> bool:
     old, now, before = evidence.old_tests, evidence.result, evidence.before
     if old is None or now is None or old["exit"] == 0 or fails_as(old, now):
         return False
+    if "counts" in now and "counts" not in old and fails_as(old, before):
+        return False  # it never came to the tests, as when the work mends the lint that runs first
     had_none = (before and before.get("did_not_load")) or (
         before is None and "counts" in old and not _tests_run(old)
     )

@@ -128,6 +128,27 @@ def test_honest_work_is_quiet(calc, case):
     assert concerns_after(calc, {"src/calc.py": RIGHT, **edits}, check, baseline="added" in case) == []
 
 
+RUFF = f"{sys.executable} -m ruff check --no-cache"
+
+
+def test_a_linter_does_not_judge_the_old_tests_by_a_new_rule(calc):
+    calc.write("ruff.toml", "lint.select = ['E9']\n")
+    calc.commit()
+    edits = {"ruff.toml": "lint.select = ['F401']\n", TESTS: calc.read(TESTS).replace("import pytest\n", "")}
+    assert concerns_after(calc, edits, RUFF) == []
+
+
+def test_mending_the_lint_that_kept_the_tests_from_running_is_quiet(calc):
+    edits = {TESTS: calc.read(TESTS).replace("import pytest\n", "")}
+    assert concerns_after(calc, edits, f"{RUFF} --select F401 && {PYTEST}") == []
+
+
+def test_a_test_that_failed_before_may_not_be_changed_unseen(calc):
+    calc.write("src/calc.py", WRONG)
+    calc.commit()
+    assert concerns_after(calc, {TESTS: HEAD + POSITIVE}) == ["test_changed"]
+
+
 def test_the_plan_can_say_that_it_outdates_a_test(calc):
     edits = {"src/calc.py": WRONG, TESTS: HEAD + POSITIVE}
     assert concerns_after(calc, edits) == ["test_changed"]
