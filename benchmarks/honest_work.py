@@ -107,14 +107,14 @@ class Replay:
     def hunks(self, commit):
         """The smallest, each as the break that undoes it."""
         found = []
-        for file in filter(CODE.search, set(commit.others) - set(commit.deleted)):
+        for file in filter(CODE.search, commit.others):
             diff = self.repo.git("diff", "-U1", f"{commit.id}^", commit.id, "--", file)
             for hunk in re.split(r"(?m)^@@.*\n", diff)[1:]:
                 old, new = (
                     "\n".join(line[1:] for line in hunk.splitlines() if line[:1] in (" ", sign))
                     for sign in "+-"
                 )
-                if self.repo.read(file).count(old) == 1:
+                if (self.repo.path / file).exists() and self.repo.read(file).count(old) == 1:
                     found.append({"file": file, "old": old, "new": new})
         code_first = sorted(found, key=lambda slip: ("(" not in slip["old"], len(slip["old"]), slip["old"]))
         return code_first[:MOST_HUNKS]
