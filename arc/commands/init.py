@@ -115,7 +115,8 @@ class SetUp:
         with suppress(yaml.YAMLError, StopIteration, TypeError):
             old = yaml.safe_load(self.read(path)) or {}
             added = next({key: value} for key, value in offers.items() if key not in old)
-            new = self._appended(path, yaml.safe_dump(added))
+            # In a formatter's layout, since any later change to the config needs a task.
+            new = self._appended(path, yaml.safe_dump(added).replace("\n- ", "\n  - "))
             if yaml.safe_load(new) == old | added and not any(".arc" in str(old.get(key)) for key in offers):
                 self.files[path] = new
 

@@ -49,7 +49,7 @@ def test_it_shows_asks_and_keeps_what_was_there_and_its_pull_request_passes(repo
     repo.git("checkout", "-b", "topic")
 
     code, screen = repo.at_terminal("init", answer="")
-    assert code == 1 and "+ - npm run test" in screen and not repo.git("status", "--porcelain")
+    assert code == 1 and "+   - npm run test" in screen and not repo.git("status", "--porcelain")
     code, screen = repo.at_terminal("init", answer="y")
     assert code == 0 and "exception for .arc/ to biome.json" in screen
     assert all((repo.path / name).read_bytes().startswith(content) for name, content in before.items())
@@ -76,7 +76,7 @@ def test_the_first_task_may_come_with_it(repo):
 
 
 @pytest.mark.parametrize(
-    "config, added", [("language: ko", "\nchecks:\n- cargo test\n"), ("checks: [make]\n", ""), ("{}\n", "")]
+    "config, added", [("language: ko", "\nchecks:\n  - cargo test\n"), ("checks: [make]\n", ""), ("{}\n", "")]
 )
 def test_a_config_is_only_added_to(repo, config, added):
     repo.write("Cargo.toml", "")
