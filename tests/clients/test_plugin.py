@@ -83,8 +83,9 @@ def test_doctor_finds_a_command_that_only_a_posix_shell_can_run(windows, python,
 @pytest.mark.parametrize("python", [None, "/gone/python"], ids=["uv fails", "Python is gone"])
 @pytest.mark.parametrize("name", ["claude", "codex", "copilot", "gemini"])
 def test_a_hook_that_cannot_start_blocks_nothing(bare_path, name, python):
-    groups = json.loads(generate([CLIENTS[name]], python)[CLIENTS[name].hooks])["hooks"].values()
-    for hook in (hook for [group] in groups for hook in group["hooks"]):
+    groups = json.loads(generate([CLIENTS[name]], python)[CLIENTS[name].hooks])["hooks"]
+    groups.pop("ElicitationResult", None)  # it follows a dialog of Arc's server, which cannot start either
+    for hook in (hook for [group] in groups.values() for hook in group["hooks"]):
         if "args" in hook:  # Claude Code goes on if it cannot start the program
             assert (name, hook["command"]) == ("claude", python)
         else:  # with no plugin's folder uv exits with 2

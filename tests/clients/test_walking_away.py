@@ -10,7 +10,7 @@ def test_one_approval_in_another_terminal_ends_in_a_pull_request(client, package
     assert (walk.typed, walk.decisions) == (1 if client.name == "gemini" else 0, 1)
     assert "hello" in walk.remote.git("show", "topic:src/greet.py") and "It says hello" in walk.pull_request
     heard = client.model.heard()
-    assert heard.count("The person is away") == 2
+    assert heard.count("The person is away") == 2 * (2 if client.name == "claude" else 1)  # it repeats each
     if client.name != "gemini":  # it cannot be woken, and its hook is not told that a command was typed
         assert heard.count("The person approved") == 1
         [request] = client.repo.path.glob(".arc/local/requests/*")

@@ -180,7 +180,7 @@ def test_at_the_plans_gate_the_person_finds_the_grant_and_the_agents_words(repo)
     code, screen = repo.at_terminal("approve", answer="t")
     assert code == 0 and "--through done" in screen and "Someone parses" in screen
     assert "Decide, in the agent's words" in screen and "│ A mounted `.env`" in screen
-    assert "through docs" in repo.run("status").stdout
+    assert "through done" in repo.run("status").stdout
 
 
 def test_concerns_lead_and_stand_beside_the_question_and_d_pages_the_diff(repo):

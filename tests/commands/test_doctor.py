@@ -59,7 +59,7 @@ def test_each_fault_is_named_with_its_fix(repo, plugin, home):
     repo.write(state, "{")
     plugin.write("plugin.json", json.dumps(json.loads(plugin.read("plugin.json")) | {"version": "0.0.1"}))
     plugin.write("scripts/arc", "#!/bin/sh\necho 'No module named mcp' >&2\n")
-    plugin.replace(CLIENTS["copilot"].hooks, '"hook"', '"--version"')
+    plugin.replace(CLIENTS["copilot"].hooks, " hook ", " --version ")
     home.write(".copilot/skills/arc-plan/SKILL.md", OLD_SKILL)
     repo.write(".github/skills/docs/SKILL.md", "---\nname: docs\ndescription: Ours\n---\n")
     repo.write(".github/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Ours\n---\n")

@@ -117,7 +117,7 @@ def test_comments_reach_the_agent_each_at_the_place_that_it_was_about(repo, site
     page.goto(f"{site.url}tasks/{task}")
     press(page, "j", "c")
     page.keyboard.type("Say which case")
-    press(page, "Control+Enter", "n", "n", "j", "j", "j", "c")
+    press(page, "Control+Enter", "n", "n", "n", "j", "j", "j", "c")
     page.keyboard.type("Stale")
     press(page, "Escape", "j", "c")
     page.keyboard.type("Keep as a fallback")
