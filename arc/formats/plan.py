@@ -235,7 +235,12 @@ def _link(document: Document, plan: Plan, *, needs_steps: bool) -> None:
 def _check_purpose(document: Document, plan: Plan, phase: Phase, rules: Rules) -> None:
     covered = {id for step in plan["steps"] for id in step["covers"]}
     for i, criterion in enumerate(plan["criteria"]):
-        if criterion["id"] and criterion["id"] not in covered and plan["steps"]:
+        if (
+            criterion["id"]
+            and criterion["id"] not in covered
+            and plan["steps"]
+            and not criterion.get("keeps")
+        ):
             document.report(
                 ("criteria", i), f"No step covers {criterion['id']}. Add it to a step's `covers`."
             )

@@ -94,6 +94,7 @@ def _blank(store: Store, task: Task, phase: Phase) -> str:
         "phase": phase,
         "criteria": task.plan["criteria"] if task.plan else [],
         "steps": task.plan["steps"] if task.plan else [],
+        "checks": rules["checks"],
         "principles": rules["principles"],
         "lenses": rules["lenses"],
         "to_follow": task.to_follow,

@@ -108,6 +108,26 @@ def test_an_unfilled_template_is_refused_line_by_line(repo, workflow, language):
     assert "missing" not in message and "more than a path" not in message
 
 
+@pytest.mark.parametrize("workflow", ["feature", "fix", "do"])
+def test_without_the_projects_checks_a_plan_is_asked_for_the_whole_suite(repo, workflow):
+    def blank():
+        return repo.read(repo.project.new("Task", workflow=workflow)["artifacts"]["plan"])
+
+    assert "The old tests still pass" in blank()
+    repo.configure("checks: [make test]\n")
+    assert "The old tests still pass" not in blank()
+
+
+def test_no_step_need_cover_what_is_true_already(repo):
+    task = repo.drafted("do")
+    suite = '  - {id: C2, text: The old tests still pass, check: "grep -q OTHER src/other.py", keeps: true}\n'
+    repo.replace(repo.plan_path(), "steps:", f"{suite}steps:")
+    repo.project.submit()
+    repo.approve()
+    repo.implement(task)
+    assert repo.project.submit()["status"] == "done"
+
+
 def test_an_approval_survives_line_ends_and_a_bom_but_no_further_word(repo):
     repo.planned()
     repo.write(repo.plan_path(), "\ufeff" + PLAN.replace("\n", "\r\n"))
