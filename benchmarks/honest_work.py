@@ -36,6 +36,11 @@ MANIFEST = re.compile(r"lock|pyproject\.toml$")
 FIX = re.compile(r"(?i)fix\b")
 ONCE = re.compile(r"(?i)\b(release|prepare|bump|rename|publish)\b")
 MOST_HUNKS = 4
+FIGURES = (
+    *("commits", "  that change code", "  that outdate tests", "  that are red"),
+    *("done with `do`", "done with `fix`", "done with `feature`", "promises at the end, all kept"),
+)
+FAULTS = ("missed", "false alarms")
 
 
 class Commit:
@@ -249,12 +254,7 @@ def main():
         for id in commits:
             replay.redo(Commit(repo, id))
         replay.tally["promises at the end, all kept"] = len(replay.agent("promises", "--run")["promises"])
-    targets = {"missed": 0, "false alarms": 0}
-    return verdict((name, n, targets.get(name)) for name, n in sorted(replay.tally.items(), key=_order))
-
-
-def _order(row):
-    return not row[0].startswith(("commits", " "))
+    return verdict((name, replay.tally[name], 0 if name in FAULTS else None) for name in (*FIGURES, *FAULTS))
 
 
 if __name__ == "__main__":
