@@ -18,9 +18,9 @@ ROUNDS = 15
 
 
 def look_and_keep(repo, task):
-    code = Gate.inspect(repo.store, tasks.named(repo.store, task)).code
-    code.keep_snapshot()
-    assert code.compared
+    work = Gate.inspect(repo.store, tasks.named(repo.store, task)).work
+    work.keep_snapshot()
+    assert work.compared
 
 
 def status_at_gate(repo):

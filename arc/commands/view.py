@@ -279,9 +279,8 @@ def head_lines(view: TaskView, store: Store | None = None) -> Iterator[Line]:
         yield field("" if shown else "steps", f"{sum(step['done'] for step in steps)} of {len(steps)} done")
     for answer in view.get("answers", []):
         advised = " (as advised)" if answer["advised"] else ""
-        yield field(
-            "answer", ("quiet", f"{answer['id']} {answer['ask']} "), answer["answer"], ("quiet", advised)
-        )
+        question = answer["ask"].partition("\n")[0]
+        yield field("answer", ("quiet", f"{answer['id']} {question} "), answer["answer"], ("quiet", advised))
     yield from (field("remark", remark) for remark in view.get("remarks", []))
     if view.get("writable"):
         yield field("may write", some(view["writable"], MOST_PATHS))

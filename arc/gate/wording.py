@@ -69,7 +69,9 @@ def grant_hint(report: Report, command: str) -> str:
 
 def choice_lines(choices: Sequence[Choice]) -> Iterator[Line]:
     for choice in choices:
-        yield Line("warn", f"{choice['id']} {choice['ask']}")
+        question, *details = choice["ask"].split("\n")
+        yield Line("warn", f"{choice['id']} {question}")
+        yield from (Line("plain", f"   │ {detail}") for detail in details)
         for number, option in enumerate(choice["options"], 1):
             yield Line("plain", f"   {number}. {option}{' (advised)' if number == 1 else ''}")
 

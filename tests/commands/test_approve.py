@@ -169,6 +169,14 @@ def test_a_change_of_mind_stops_the_work_and_stays_until_it_is_answered(repo):
     assert repo.project.resume()["rejection"]["reason"] == "Shorter"
 
 
+def test_a_choice_may_list_guesses_a_line_each(repo):
+    ask = "Which is wrong?\\nno name → hello\\nTWO names → one line"
+    repo.project.submit(repo.drafted(more=f'choices: [{{id: Q1, ask: "{ask}", options: [None, Both]}}]\n'))
+    assert "Q1 Which is wrong?\n     │ no name → hello\n     │ TWO names → one line\n" in repo.summary()
+    repo.approve()
+    assert "Q1 Which is wrong? None" in repo.run("status").stdout
+
+
 def test_a_persons_commands_reach_every_worktree(repo, tmp_path):
     repo.git("worktree", "add", "-b", "side", str(tmp_path / "side"))
     side = Repo(tmp_path / "side")
