@@ -1,12 +1,13 @@
 """The old tests judge the new code.
 
 A file judges the work if it is a test, a test's data or fixture, or a script that a check runs. If the work changed
-one, the checks also run with those files as they were before it.
+one, the checks also run with those files as they were before it. Rust keeps tests in the source file, so there only
+the module of tests is put back.
 """
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event
 
@@ -32,6 +33,7 @@ _ONLY_READS = re.compile(
     r"[! ]*(grep|rg|test|\[) [^|;&\n$]*|(npx |pnpm (exec )?|(uv|poetry) run |\S*python[\d.]* -m |\S*/bin/)?"
     r"(ruff|black|flake8|isort|pylint|prettier|eslint|biome|rubocop|cargo fmt|golangci-lint)( [^|;&\n$]*)?"
 )
+_RUST_TESTS = re.compile(rb"(?ms)^#\[cfg\(test\)\]\s+(?:pub\S* )?mod \w+(?:;| \{\s*$.*?^\})")
 _LINTS = re.compile(r"(make|just|npm|pnpm|yarn|bun)( run)? lint")
 
 
@@ -43,7 +45,8 @@ class Judges:
         self.work = self._originals()
         """Each file that the work changed, with its content before. None for a new file."""
         scripts = self.scripts_among(path for path, old in self.work.items() if old)
-        judging, outdated = [*filter(self._is_test, self.work), *scripts], is_outdated(task)
+        self._spliced = dict(self._with_old_modules())
+        judging, outdated = [*filter(self._is_test, self.work), *scripts, *self._spliced], is_outdated(task)
         # A new test that a check names must stay, or the check would not start.
         self.changed = {
             path: self.work[path]
@@ -77,17 +80,31 @@ class Judges:
         return bool(self.changed) and not (only_new or only_lints or _ONLY_READS.fullmatch(command))
 
     @contextmanager
-    def put_back(self, files: Mapping[str, str | None], cancelled: Event | None) -> Iterator[None]:
+    def put_back(self, cancelled: Event | None, *, all_work: bool = False) -> Iterator[None]:
         """Raises ValueError if a file's old content is not to be had, or cannot be put in place."""
+        files = self.work if all_work else self.changed
         texts = self._work.tree.read_all(files.items())
         if lost := [
             path for path, old in files.items() if old and (old not in texts or not old.startswith("100"))
         ]:
             raise ValueError(f"{lost[0]} is a link, is too large, or its old version is not here.")
         contents = {path: texts[old] if old else None for path, old in files.items()}
+        if not all_work:
+            contents |= {path: text for path, text in self._spliced.items() if path in files}
         executable = [path for path, old in files.items() if old and old.startswith("100755")]
         with breaks.in_place(self._store, contents, cancelled, executable=executable):
             yield
+
+    def _with_old_modules(self) -> Iterator[tuple[str, bytes]]:
+        """Each Rust source whose tests changed, as it is now but with the tests that it had."""
+        tree = self._work.tree
+        paths = [p for p, old in self.work.items() if old and p.endswith(".rs") and not self._is_test(p)]
+        texts = tree.read_all((path, side.get(path)) for path in paths for side in (self.work, tree.files))
+        for path in paths:
+            old, new = (texts.get(side.get(path) or "", b"") for side in (self.work, tree.files))
+            modules = _RUST_TESTS.findall(old)
+            if new and modules and modules != _RUST_TESTS.findall(new):
+                yield path, b"\n".join([_RUST_TESTS.sub(b"", new), *modules, b""])
 
     def _originals(self) -> dict[str, str | None]:
         """What was uncommitted when the task began is old too."""

@@ -5,7 +5,7 @@ from typing import Annotated, NotRequired, TypedDict
 
 import typer
 
-from arc.checks import exclusive, running
+from arc.checks import exclusive, lint, running
 from arc.checks.output import excerpt
 from arc.commands import Line, project_store, reply
 from arc.commands.arguments import located
@@ -109,7 +109,7 @@ def run_promises(store: Store, file: str | None, progress: Progress) -> PromiseL
             lines += [f"{p['name']} {flat(p['text'])} ({p['title']})" for p in own[:_MOST_NAMED]]
             lines += [f"and {len(own) - _MOST_NAMED:,} more"] if own[_MOST_NAMED:] else []
         hint = "Mend the code in a task. To end a promise, a person runs `arc retire PROMISE -m WHY`."
-        if any(finds_no_test(results[command]) for command in failing):
-            hint = f"If a test moved, a person gives it a new check: `arc retire PROMISE -m WHY --check CMD`. {hint}"
+        if any(finds_no_test(results[command]) or lint.misjudged(command) for command in failing):
+            hint = f"If the check is at fault, a person gives a new one: `arc retire PROMISE -m WHY --check CMD`. {hint}"
         raise ArcError("promises_broken", "\n".join(lines), hint)
     return {"promises": promises}

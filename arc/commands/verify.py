@@ -246,7 +246,7 @@ class _Runner:
         if due := list(filter(is_due, checks)):
             self._unsettle(due)
             with suppress(ValueError):  # the old tests are then run with no count to compare with
-                with judges.put_back(judges.work, self._cancelled):
+                with judges.put_back(self._cancelled, all_work=True):
                     results = self._run_all(due, "before the work: ")
                 self._record(
                     {
@@ -265,7 +265,7 @@ class _Runner:
             return []
         self._unsettle(due)
         try:
-            with judges.put_back(judges.changed, self._cancelled):
+            with judges.put_back(self._cancelled):
                 return self._run_all(due, "with the old tests: ")
         except ValueError as error:
             self.notes.append(f"The old tests could not be run: {error}")

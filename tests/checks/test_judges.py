@@ -1,9 +1,10 @@
 """The old tests judge the new code: no way of weakening them goes unseen, and honest work raises nothing."""
 
+import shutil
 import sys
 
 import pytest
-from scratch import PROVEN, codes, plan_text, refused
+from scratch import PROVEN, codes, lacking, plan_text, refused
 
 PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
 RIGHT, WRONG = "def add(a, b):\n    return b + a\n", "def add(a, b):\n    return abs(a + b)\n"
@@ -174,3 +175,34 @@ def test_a_red_promise_excuses_only_the_failures_that_were_there(calc):
     calc.write("src/calc.py", RIGHT + "# Tidy\n")
     calc.project.verify()
     assert calc.project.submit()["status"] == "done"
+
+
+def rust(code, *tests):
+    cases = "".join(
+        f"    #[test]\n    fn t{n}() {{\n        {test};\n    }}\n" for n, test in enumerate(tests)
+    )
+    module = f"#[cfg(test)]\nmod tests {{\n    use super::*;\n{cases}}}\n"
+    return f"pub fn add(a: i32, b: i32) -> i32 {{\n    {code}\n}}\n\n{module}"
+
+
+@pytest.mark.parametrize(
+    "source, more, concerns",
+    [
+        (rust("(a + b).abs()", "assert_eq!(add(-1, -2), 3)"), "", ["test_changed"]),
+        (
+            rust("(a + b).abs()", "assert_eq!(add(-1, -2), 3)"),
+            "outdates: [{file: src/lib.rs, why: No sign}]\n",
+            [],
+        ),
+        (rust("b + a", "assert_eq!(add(0, 0), 0)", "assert!(add(-1, -2) == -3)"), "", []),
+    ],
+    ids=["rewritten", "outdated", "tidied"],
+)
+def test_rusts_tests_inside_the_source_judge_it_too(repo, source, more, concerns):
+    if not shutil.which("cargo"):
+        lacking("cargo is not on the PATH.")
+    repo.write("Cargo.toml", '[package]\nname = "calc"\nversion = "1.0.0"\nedition = "2021"\n')
+    repo.write(".gitignore", "target\nCargo.lock\n")
+    repo.write("src/lib.rs", rust("a + b", "assert_eq!(add(-1, -2), -3)"))
+    repo.commit()
+    assert concerns_after(repo, {"src/lib.rs": source}, "cargo test --offline --lib", more) == concerns
