@@ -110,6 +110,6 @@ def run_promises(store: Store, file: str | None, progress: Progress) -> PromiseL
             lines += [f"and {len(own) - _MOST_NAMED:,} more"] if own[_MOST_NAMED:] else []
         hint = "Mend the code in a task. To end a promise, a person runs `arc retire PROMISE -m WHY`."
         if any(finds_no_test(results[command]) or lint.misjudged(command) for command in failing):
-            hint = f"If the check is at fault, a person gives a new one: `arc retire PROMISE -m WHY --check CMD`. {hint}"
+            hint = f"If the check is at fault, a person replaces it: `arc retire PROMISE -m WHY --check CMD`. {hint}"
         raise ArcError("promises_broken", "\n".join(lines), hint)
     return {"promises": promises}
