@@ -34,7 +34,7 @@ def test_the_diff_is_gits_own_whatever_the_settings_and_attributes_say(repo):
     repo.replace("src/greet.py", '"hi"', '"안녕"')
     repo.write("새.py", "x\n")
     repo.git("add", "-N", ".")
-    expected = repo.git("-c", "core.quotePath=false", "diff", "--text", "-U1") + "\n"
+    expected = repo.git("-c", "core.quotePath=false", "diff", "--text") + "\n"
     for setting in (
         "color.ui=always",
         "diff.noprefix=true",
@@ -43,7 +43,7 @@ def test_the_diff_is_gits_own_whatever_the_settings_and_attributes_say(repo):
     ):
         repo.git("config", *setting.split("="))
     tree = Tree(str(repo.path))
-    assert diffs.unified(tree, tree.dirty, context=1) == expected
+    assert diffs.unified(tree, tree.dirty) == expected
 
 
 def test_paths_are_from_the_projects_root(repo):

@@ -8,7 +8,7 @@ from scratch import ROOT
 
 WRITE_IN_PLACE = """
 from pathlib import Path
-from arc.storage.files import Files
+from arc.store import Store
 
 def write(self, path, text, **_):
     Path(self.root, path).parent.mkdir(parents=True, exist_ok=True)
@@ -16,12 +16,12 @@ def write(self, path, text, **_):
         for line in (text.encode() if isinstance(text, str) else text).splitlines(keepends=True):
             file.write(line)
 
-Files.write = write
+Store.write = write
 """
 
 
 def kills(count, first=""):
-    program = f"{first}\nimport kills; raise SystemExit(kills.main())"
+    program = f"{first}\nimport kills; raise SystemExit(kills.main(kills.run, ''))"
     command = [sys.executable, "-c", program, "--kills", str(count), "--seed", "1"]
     return subprocess.run(command, cwd=ROOT / "benchmarks", capture_output=True, text=True)
 

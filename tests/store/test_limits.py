@@ -10,6 +10,7 @@ from scratch import ARC, plan_text, refused
 
 from arc.commands.drop import drop
 from arc.rules import limits
+from arc.store import tasks
 from arc.store.state import state_path
 
 MEGABYTE = 2**20
@@ -107,9 +108,10 @@ def test_the_projects_own_yaml_has_the_same_limits(repo, path):
 
 @pytest.mark.parametrize("flood", ["yes line", "cat /dev/zero"])
 def test_a_check_that_prints_100_mb(repo, flood):
-    task = repo.planned(check=f"{flood} | head -c 100000000; echo the end; exit 1")
+    task = repo.planned(check=f"({flood} || true) | head -c 100000000; echo the end; exit 1")
+    repo.project.step("S1")
     assert_refused(repo, ["verify"], "checks_failed", "the end")
-    output = repo.events(task)[-1]["results"][0]["output"]
+    output = tasks.with_output(repo.store, task, repo.events(task)[-1]["results"][0])["output"]
     assert output.endswith("the end") and len(output.encode()) <= limits.CHECK_OUTPUT_BYTES
 
 

@@ -88,7 +88,8 @@ def test_a_signed_store_that_a_release_wrote_opens_whole_and_goes_on(
     for branch, task, gates in (("fixing", fixing, 2), ("topic", finished, 4)):
         repo.git("checkout", branch)
         (summary,) = repo.project.check("main")["tasks"]
-        assert summary["id"] == task and summary["concerns"] == []
+        accepted = ["unproven"] if (version, task) == (3, finished) else []  # its review had no break
+        assert summary["id"] == task and [concern["code"] for concern in summary["concerns"]] == accepted
         assert [approval["signer"] for approval in summary["approvals"]] == ["developer@example.com"] * gates
     assert repo.json("promises")["data"]["promises"][0]["name"] == f"{finished}.C1"
 

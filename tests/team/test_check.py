@@ -98,7 +98,7 @@ def test_it_says_which_gates_nobody_looked_at(branch):
     for format in ("text", "markdown"):
         done = branch.run("check", "--format", format)
         assert done.returncode == 0 and done.stdout.count("nobody looked: allowed by Developer") == 2
-        assert done.stdout.index("C1 has no check") < done.stdout.index("Loops for ever.")
+        assert done.stdout.index("No check") < done.stdout.index("Loops for ever.")
 
 
 def test_a_phase_may_be_named_like_the_record_page(repo):
@@ -346,7 +346,13 @@ def test_a_conflict_settled_before_the_last_gate_is_approved_there(branch, tmp_p
         branch.write("src/greet.py", HELLO if outcome == "mine" else theirs)
     branch.git("add", "-A")
     branch.git(way, "--continue")
-    assert branch.project.submit(task)["out_of_scope"] == ["src/greet.py"]
+    if outcome != "mine":  # the code is no longer what was reviewed
+        assert "`reopen verify`" in refused("stale", branch.project.submit, task).hint
+        branch.project.reopen("verify", task=task)
+        branch.project.submit(task)
+        branch.approve(task)
+    branch.project.submit(task)
+    assert outcome != "mine" or "changed  src/greet.py" in branch.summary(task)
     branch.approve(task)
     assert not failures(branch)
 
@@ -492,6 +498,7 @@ def test_a_task_cannot_run_under_rules_loosened_for_a_moment(repo, name, text):
     task = repo.planned("do", check=None)
     repo.git("checkout", ".arc/config.yaml")
     repo.git("clean", "-fd", ".arc/workflows")
+    repo.write("src/greet.py", HELLO)
     repo.project.verify(task)
     repo.project.submit(task)
     assert codes(repo) == ["loosened_rules"]
@@ -530,6 +537,7 @@ def test_the_markdown_summary_keeps_users_text_as_text(branch):
     branch.write(view["artifacts"]["plan"], plan_text(check="true `:` | cat").replace("Users asked", hostile))
     branch.project.submit()
     branch.approve()
+    branch.write("src/greet.py", HELLO)
     branch.project.verify()
     branch.project.submit()
     branch.write("`<b>.txt", "x\n")

@@ -173,7 +173,7 @@ def test_a_follow_up_of_a_follow_up_may_undo_what_was_approved(branch):
     second = start(branch, first)
     shown, diff = at_its_gate(branch, second)
     assert diff == ["-OTHER = 2", "-MORE = 2", "+OTHER = 1", "-1"]
-    assert [concern["code"] for concern in shown.concerns] == ["test_changed"]
+    assert not shown.concerns  # no check runs that test
     passes_once_approved(branch, second)
 
 

@@ -118,6 +118,7 @@ def test_a_signed_task_cannot_be_copied_or_lose_a_rejection(repo, keys):
     repo.reject("No", task)
     repo.project.submit(task)
     repo.approve(task)
+    repo.write("src/greet.py", HELLO)
     repo.project.submit(task)
     whole = repo.state(task)
     repo.edit_state(task, lambda state: (state["history"].pop(2), relink(state)))
